@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
+
+from bayescausal.errors import DataError, unknown_name
 
 Kind = Literal["continuous", "binary", "categorical", "ordinal", "count"]
 
@@ -17,6 +20,36 @@ class Column:
     atom: float | None = None  # a value, usually zero, that a continuous column takes far too often for rounding
     lag: int = 0  # above 0, this column is `source` that many rows earlier
     source: str | None = None
+
+    def encode(self, values: Any) -> np.ndarray:
+        """The user's values as `Table.values` holds them, in the same shape; NaN where missing."""
+        cells = np.asarray(values, dtype=object)
+        codes, distinct = pd.factorize(cells.ravel())
+        return np.array([*map(self._encode_one, distinct), np.nan])[codes].reshape(cells.shape)
+
+    def _encode_one(self, value: Any) -> float:
+        if not self.levels:
+            try:
+                return float(value)
+            except (TypeError, ValueError):
+                raise DataError(f"Column {self.name!r} holds numbers, so {value!r} is not a value of it.") from None
+        if value in self.levels:
+            return self.levels.index(value)
+        spellings = [str(level).casefold() for level in self.levels]
+        if spellings.count(spelling := str(value).strip().casefold()) == 1:
+            return spellings.index(spelling)
+        raise DataError(f"Column {self.name!r}: {unknown_name('value', value, self.levels)}")
+
+    def decode(self, codes: Any) -> np.ndarray:
+        """The inverse of `encode`."""
+        codes = np.asarray(codes, dtype=float)
+        if not self.levels:
+            return codes
+        labels, missing = pd.Series(self.levels).to_numpy(), np.isnan(codes)
+        decoded = np.asarray(labels[np.where(missing, 0, codes).round().astype(int)], dtype=labels.dtype)
+        if not missing.any():
+            return decoded
+        return np.where(missing, np.nan, decoded if labels.dtype.kind in "iuf" else decoded.astype(object))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +71,15 @@ class Table:
     def names(self) -> tuple[str, ...]:
         """The variables, without lagged columns."""
         return tuple(column.name for column in self.columns if not column.lag)
+
+    def position(self, name: str) -> int:
+        """Where a column, lagged or not, stands in `columns` and `values`."""
+        for position, column in enumerate(self.columns):
+            if column.name == str(name):
+                return position
+        raise DataError(unknown_name("column", name, self.names))
+
+    def frame(self) -> pd.DataFrame:
+        """Every column in the user's labels, indexed by position in the user's table."""
+        decoded = {column.name: column.decode(codes) for column, codes in zip(self.columns, self.values.T, strict=True)}
+        return pd.DataFrame(decoded, index=self.row_labels)
