@@ -1,0 +1,273 @@
+"""The causal graph: directed edges, hidden common causes and lagged edges over named variables."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from heapq import heappop, heappush
+from itertools import chain, combinations
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from bayescausal.errors import GraphError, unknown_name
+from bayescausal.graphs import conversions
+from bayescausal.graphs.parts import Parts
+from bayescausal.graphs.text import quote, read_text, write_text
+from bayescausal.graphs.walks import reachable, shortest_path
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Graph:
+    """An immutable causal graph. Two graphs are equal whatever the order of their nodes.
+
+    `spec` is text, a networkx graph, a table of edges labelled [cause, effect], or a Graph. The keywords add to it.
+    Each item of `hidden` holds the children of one hidden cause, and each of `lagged` is (cause, effect, lag).
+
+    >>> graph = Graph("z -> x -> y; x <-> y")
+    >>> sorted(graph.ancestors("y"))
+    ['x', 'z']
+    >>> graph == Graph(edges=[("x", "y"), ("z", "x")], hidden=[("x", "y")])
+    True
+    """
+
+    nodes: tuple[str, ...]
+    edges: frozenset[tuple[str, str]]
+    hidden: frozenset[frozenset[str]]
+    lagged: frozenset[tuple[str, str, int]]
+
+    def __init__(
+        self,
+        spec: Any = None,
+        *,
+        nodes: Iterable[str] = (),
+        edges: Iterable[tuple[str, str]] = (),
+        hidden: Iterable[Iterable[str]] = (),
+        lagged: Iterable[tuple[str, str, int]] = (),
+        cycles: bool = False,
+    ) -> None:
+        parts = _read(spec)
+        parts.edges += [_edge(edge) for edge in _in_order(edges, "edges")]
+        parts.hidden += [[str(name) for name in _in_order(group, "each of hidden")] for group in hidden]
+        parts.lagged += [_lagged_edge(edge) for edge in _in_order(lagged, "lagged")]
+        for children in parts.hidden:
+            if len(set(children)) < 2:
+                raise GraphError(f"A hidden cause needs two or more different children, not {children}. Add one.")
+        names = chain(
+            map(str, _in_order(nodes, "nodes")),
+            parts.nodes,
+            *parts.edges,
+            *sorted(parts.hidden),
+            *(edge[:2] for edge in parts.lagged),
+        )
+        vars(self).update(
+            nodes=tuple(dict.fromkeys(names)),
+            edges=frozenset(parts.edges),
+            hidden=frozenset(map(frozenset, parts.hidden)),
+            lagged=frozenset((cause, effect, lag) for cause, effect, lag in parts.lagged),
+        )
+        if not (cycles or (isinstance(spec, Graph) and spec.is_cyclic)):
+            self.require_acyclic("Remove or reverse one of its edges, or pass cycles=True to allow feedback.")
+        for cause, effect in parts.edges:
+            if cause == effect:
+                raise _self_loop(cause)
+
+    def parents(self, node: str) -> frozenset[str]:
+        return self._parents[self._known(node)]
+
+    def children(self, node: str) -> frozenset[str]:
+        return self._children[self._known(node)]
+
+    def spouses(self, node: str) -> frozenset[str]:
+        """The variables that share a hidden cause with this one."""
+        return self._spouses[self._known(node)]
+
+    def ancestors(self, node: str) -> frozenset[str]:
+        return frozenset(reachable([self._known(node)], self._parents.__getitem__) - {node})
+
+    def descendants(self, node: str) -> frozenset[str]:
+        return frozenset(reachable([self._known(node)], self._children.__getitem__) - {node})
+
+    def directed_path(self, cause: str, effect: str) -> list[str] | None:
+        """A shortest chain of edges from cause to effect, if there is one."""
+        return shortest_path(cause, self._known(effect).__eq__, lambda node: self.ordered(self.children(node)))
+
+    def ordered(self, nodes: Iterable[str]) -> tuple[str, ...]:
+        """These nodes in the graph's order."""
+        return tuple(sorted(map(self._known, nodes), key=self._position.__getitem__))
+
+    @cached_property
+    def is_cyclic(self) -> bool:
+        return len(self._order) < len(self.nodes)
+
+    @cached_property
+    def confounded_pairs(self) -> frozenset[frozenset[str]]:
+        return frozenset(frozenset(pair) for children in self.hidden for pair in combinations(children, 2))
+
+    def districts(self) -> list[frozenset[str]]:
+        """The sets of variables joined by hidden causes, lone variables included, in the order of the nodes."""
+        districts, seen = [], set[str]()
+        for node in self.nodes:
+            if node not in seen:
+                districts.append(frozenset(reachable([node], self._spouses.__getitem__)))
+                seen |= districts[-1]
+        return districts
+
+    def topological_order(self) -> list[str]:
+        """The nodes, with every cause before its effects."""
+        self.require_acyclic("A graph with feedback has no causal order.")
+        return list(self._order)
+
+    def require_acyclic(self, remedy: str) -> None:
+        """Raise a GraphError that shows a cycle, if there is one."""
+        if self.is_cyclic:
+            cycle = next(path for node in self.nodes if (path := self.directed_path(node, node)))
+            if len(cycle) == 2:
+                raise _self_loop(cycle[0])
+            raise GraphError(f"The graph has a cycle: {' -> '.join(map(quote, cycle))}. {remedy}")
+
+    def on(self, columns: Iterable[str]) -> "Graph":
+        """The same graph with exactly these nodes: a column that it leaves out is unconnected."""
+        names = dict.fromkeys(map(str, columns))
+        for node in self.nodes:
+            if node not in names:
+                raise GraphError(unknown_name("variable", node, names))
+        return Graph(nodes=list(names), edges=list(self.edges), hidden=self.hidden, lagged=self.lagged, cycles=True)
+
+    def rename(self, mapping: Mapping[str, str]) -> "Graph":
+        """The same graph with new names. Nodes that the mapping leaves out keep theirs."""
+        new = {node: str(mapping.get(node, node)) for node in self.nodes}
+        old: dict[str, str] = {}
+        for node, name in new.items():
+            if old.setdefault(name, node) != node:
+                raise GraphError(f"Both {old[name]!r} and {node!r} would be named {name!r}. Give each its own name.")
+        return Graph(
+            nodes=new.values(),
+            edges=[(new[cause], new[effect]) for cause, effect in self.edges],
+            hidden=[[new[child] for child in children] for children in self.hidden],
+            lagged=[(new[cause], new[effect], lag) for cause, effect, lag in self.lagged],
+            cycles=True,
+        )
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """A DiGraph. Hidden causes are nodes with `hidden=True`; lagged edges are in `.graph["lagged"]`."""
+        return conversions.write_networkx(self._parts())
+
+    def __str__(self) -> str:
+        return write_text(self._parts())
+
+    def __repr__(self) -> str:
+        return f"Graph({str(self)!r}{', cycles=True' if self.is_cyclic else ''})"
+
+    def __eq__(self, other: object) -> bool:
+        return self._identity == other._identity if isinstance(other, Graph) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A Graph cannot be changed. Build a new one, as in Graph(graph, edges=[('a', 'b')]).")
+
+    def _known(self, node: str) -> str:
+        if node not in self._position:
+            raise GraphError(unknown_name("variable", node, self.nodes))
+        return node
+
+    def _parts(self) -> Parts:
+        """The parts in the order of the nodes, so that nothing written depends on how sets are hashed."""
+        at = self._position
+        return Parts(
+            list(self.nodes),
+            sorted(self.edges, key=lambda edge: (at[edge[0]], at[edge[1]])),
+            sorted((list(self.ordered(group)) for group in self.hidden), key=lambda group: [at[n] for n in group]),
+            sorted(self.lagged, key=lambda edge: (edge[2], at[edge[0]], at[edge[1]])),
+        )
+
+    def _neighbours(self, pairs: Iterable[tuple[str, str]]) -> dict[str, frozenset[str]]:
+        found: dict[str, list[str]] = {node: [] for node in self.nodes}
+        for node, neighbour in pairs:
+            found[node].append(neighbour)
+        return {node: frozenset(neighbours) for node, neighbours in found.items()}
+
+    @cached_property
+    def _identity(self) -> tuple[frozenset, ...]:
+        return frozenset(self.nodes), self.edges, self.hidden, self.lagged
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {node: position for position, node in enumerate(self.nodes)}
+
+    @cached_property
+    def _parents(self) -> dict[str, frozenset[str]]:
+        return self._neighbours((effect, cause) for cause, effect in self.edges)
+
+    @cached_property
+    def _children(self) -> dict[str, frozenset[str]]:
+        return self._neighbours(self.edges)
+
+    @cached_property
+    def _spouses(self) -> dict[str, frozenset[str]]:
+        return self._neighbours((a, b) for children in self.hidden for a in children for b in children if a != b)
+
+    @cached_property
+    def _order(self) -> tuple[str, ...]:
+        """Kahn's order, earliest node first. It leaves out whatever lies on or below a cycle."""
+        at = {node: position for position, node in enumerate(self.nodes)}
+        below: list[list[int]] = [[] for _ in at]
+        waiting = [0] * len(at)
+        for cause, effect in self.edges:
+            below[at[cause]].append(at[effect])
+            waiting[at[effect]] += 1
+        ready = [position for position, count in enumerate(waiting) if not count]
+        order = []
+        while ready:
+            position = heappop(ready)
+            order.append(self.nodes[position])
+            for child in below[position]:
+                waiting[child] -= 1
+                if not waiting[child]:
+                    heappush(ready, child)
+        return tuple(order)
+
+
+def _read(spec: Any) -> Parts:
+    if spec is None:
+        return Parts()
+    if isinstance(spec, Graph):
+        return spec._parts()
+    if isinstance(spec, str):
+        return read_text(spec)
+    if hasattr(spec, "is_directed"):
+        return conversions.read_networkx(spec)
+    if hasattr(spec, "columns") and hasattr(spec, "index"):
+        return conversions.read_adjacency(spec)
+    raise GraphError(
+        f"Cannot make a graph from an object of type {type(spec).__name__}. Pass text such as 'a -> b', a networkx "
+        "DiGraph or a DataFrame labelled [cause, effect], or list the edges as in Graph(edges=[('a', 'b')])."
+    )
+
+
+def _in_order(items: Iterable[Any], keyword: str) -> Iterable[Any]:
+    """A set has no order of its own, and the order of the nodes must be the same in every run."""
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise GraphError(f"Give {keyword} as a list, not as {items!r}.")
+    return sorted(items, key=str) if isinstance(items, set | frozenset) else items
+
+
+def _edge(edge: Any) -> tuple[str, str]:
+    try:
+        cause, effect = () if isinstance(edge, str) else edge
+    except (TypeError, ValueError):
+        raise GraphError(f"{edge!r} is not an edge. Give pairs (cause, effect), as in [('a', 'b')].") from None
+    return str(cause), str(effect)
+
+
+def _lagged_edge(edge: Any) -> tuple[str, str, int]:
+    match edge:
+        case (cause, effect, Integral() as lag) if int(lag) > 0:
+            return str(cause), str(effect), int(lag)
+    raise GraphError(f"{edge!r} is not a lagged edge. Give (cause, effect, lag) with a whole lag of 1 or more.")
+
+
+def _self_loop(node: str) -> GraphError:
+    name = quote(node)
+    return GraphError(f"The cycle {name} -> {name} makes it its own cause. Remove it, or lag it: {name}[-1] -> {name}.")
