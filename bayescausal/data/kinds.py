@@ -5,11 +5,11 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
+from bayescausal.data.limits import MAX_LEVELS, check_limit
 from bayescausal.data.table import Column, Kind
-from bayescausal.errors import DataError, LimitError, unknown_name
+from bayescausal.errors import DataError, unknown_name
 
 KINDS = get_args(Kind)
-MAX_LEVELS = 60
 MAX_INFERRED_ORDINAL_LEVELS = 7
 MAX_TYPICAL_COUNT = 100  # whole numbers larger than this are amounts, such as dollars
 MIN_ATOM_SHARE = 0.05
@@ -37,9 +37,7 @@ def describe_numbers(name: str, numbers: np.ndarray, kind: Kind | None = None) -
 
 def describe_labels(name: str, labels: pd.Categorical, kind: Kind | None = None) -> tuple[Column, np.ndarray]:
     """The Column for labels, and their positions among its levels."""
-    labels = labels.remove_unused_categories()
-    if not labels.ordered:
-        labels = labels.reorder_categories(sorted(labels.categories, key=label_order))
+    labels = in_label_order(labels)
     levels = labels.categories.tolist()
     if kind in ("continuous", "count"):
         raise DataError(f"Column {name!r} holds labels such as {levels[0]!r}, so it cannot have the type {kind!r}.")
@@ -51,9 +49,13 @@ def describe_labels(name: str, labels: pd.Categorical, kind: Kind | None = None)
     return _levelled(name, kind, levels), np.where(labels.codes < 0, np.nan, labels.codes)
 
 
-def label_order(label: Any) -> tuple[bool, Any]:
-    """A sort key that ignores letter case, and copes with numbers beside text."""
-    return (False, label) if isinstance(label, int | float) else (True, (str(label).casefold(), str(label)))
+def in_label_order(labels: pd.Categorical) -> pd.Categorical:
+    """Labels without an order of their own are sorted: numbers first, then text regardless of letter case."""
+
+    def key(label: Any) -> tuple[bool, Any]:
+        return (True, (label.casefold(), label)) if isinstance(label, str) else (False, label)
+
+    return labels if labels.ordered else labels.reorder_categories(sorted(labels.categories.tolist(), key=key))
 
 
 def check_kind(name: str, kind: str) -> None:
@@ -64,10 +66,7 @@ def check_kind(name: str, kind: str) -> None:
 def _levelled(name: str, kind: Kind, levels: list[Any]) -> Column:
     if kind == "binary" and len(levels) != 2:
         raise DataError(f"Column {name!r} has {len(levels)} different values, so it cannot have the type 'binary'.")
-    if len(levels) > MAX_LEVELS:
-        raise LimitError(
-            f"Column {name!r} has {len(levels)} levels, and the limit is {MAX_LEVELS}. Merge some, or leave it out."
-        )
+    check_limit(len(levels), MAX_LEVELS, f"levels in column {name!r}", "Merge some, or leave the column out.")
     return Column(name, "binary" if len(levels) == 2 else kind, levels=tuple(levels))
 
 

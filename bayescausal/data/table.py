@@ -1,14 +1,27 @@
 """A table made ready for fitting."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+import json
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from bayescausal.errors import DataError, unknown_name
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 Kind = Literal["continuous", "binary", "categorical", "ordinal", "count"]
+
+_DIMENSIONS = {
+    "values": ("row", "column"),
+    "imputations": ("imputation", "missing_cell"),
+    "groups": ("row",),
+    "was_set": ("row", "variable"),
+    "was_shifted": ("row", "variable"),
+    "row_labels": ("row",),
+}
 
 
 @dataclass(frozen=True)
@@ -83,3 +96,28 @@ class Table:
         """Every column in the user's labels, indexed by position in the user's table."""
         decoded = {column.name: column.decode(codes) for column, codes in zip(self.columns, self.values.T, strict=True)}
         return pd.DataFrame(decoded, index=self.row_labels)
+
+    def to_dataset(self) -> "xr.Dataset":
+        """Everything in the table. Names and labels go in one JSON attribute, since netCDF restricts its own."""
+        import xarray as xr
+
+        description = {
+            "columns": [asdict(column) for column in self.columns],
+            "group_labels": self.group_labels,
+            "independent_share": self.independent_share,
+            "notes": self.notes,
+        }
+        arrays = {field: (dimensions, getattr(self, field)) for field, dimensions in _DIMENSIONS.items()}
+        return xr.Dataset(arrays, attrs={"table": json.dumps(description)})
+
+    @classmethod
+    def from_dataset(cls, dataset: "xr.Dataset") -> "Table":
+        """The inverse of `to_dataset`."""
+        description = json.loads(dataset.attrs["table"])
+        return cls(
+            columns=tuple(Column(**column | {"levels": tuple(column["levels"])}) for column in description["columns"]),
+            group_labels=tuple(description["group_labels"]),
+            independent_share=description["independent_share"],
+            notes=tuple(description["notes"]),
+            **{field: dataset[field].to_numpy() for field in _DIMENSIONS},
+        )
