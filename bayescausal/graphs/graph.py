@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bayescausal.errors import GraphError, unknown_name
 from bayescausal.graphs import conversions
 from bayescausal.graphs.parts import Parts
-from bayescausal.graphs.text import quote, read_text, write_text
+from bayescausal.graphs.text import arrows, quote, read_text, write_text
 from bayescausal.graphs.walks import reachable, shortest_path
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class Graph:
             cycle = next(path for node in self.nodes if (path := self.directed_path(node, node)))
             if len(cycle) == 2:
                 raise _self_loop(cycle[0])
-            raise GraphError(f"The graph has a cycle: {' -> '.join(map(quote, cycle))}. {remedy}")
+            raise GraphError(f"The graph has a cycle: {arrows(cycle)}. {remedy}")
 
     def on(self, columns: Iterable[str]) -> "Graph":
         """The same graph with exactly these nodes: a column that it leaves out is unconnected."""

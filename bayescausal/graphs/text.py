@@ -9,7 +9,7 @@ Statements end at `;` or a line break, and `#` starts a comment.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, groupby, product
 from typing import NamedTuple
 
@@ -29,7 +29,15 @@ def quote(name: str) -> str:
     return name if _BARE_NAME.fullmatch(name) else in_quotes(name)
 
 
-def spare_names(taken: list[str] | tuple[str, ...]) -> Iterator[str]:
+def arrows(path: Iterable[str]) -> str:
+    return " -> ".join(map(quote, path))
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(quote, names))
+
+
+def spare_names(taken: Iterable[str]) -> Iterator[str]:
     """Names for hidden causes that no variable has."""
     used = set(taken)
     return (name for number in count(1) if (name := f"u{number}") not in used)
