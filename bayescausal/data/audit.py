@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from bayescausal.data.cells import quoted
 from bayescausal.data.limits import MIN_ROWS
 from bayescausal.data.table import Column
 from bayescausal.errors import DataError
@@ -60,7 +61,7 @@ def _redundancy(columns: Sequence[Column], values: np.ndarray, copies_only: bool
     if not sets and not copies_only:
         sets = [numeric[members] for members in _collinear_sets(numbers)]
         fault = "are exactly collinear: one is a weighted sum of the others"
-    listed = "; ".join(" and ".join(repr(columns[position].name) for position in members) for members in sets)
+    listed = "; ".join(quoted([columns[position].name for position in members]) for members in sets)
     return f"Columns {listed} {fault}. Leave one {'of each set ' * (len(sets) > 1)}out." if sets else ""
 
 

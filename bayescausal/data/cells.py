@@ -43,7 +43,8 @@ def parse_number(cell: object, decimal: DecimalMark) -> float | None:
 
 def is_number(cell: object) -> bool:
     """Whether a cell holds a number under either decimal mark."""
-    return any(number is not None and not np.isnan(number) for number in map(parse_number, [cell] * 2, (".", ",")))
+    readings = parse_number(cell, "."), parse_number(cell, ",")
+    return any(number is not None and not np.isnan(number) for number in readings)
 
 
 def is_word(cell: object) -> bool:
@@ -106,6 +107,10 @@ def _caseless(label: object) -> object:
     if isinstance(label, str) and (len(label) > 2 or label.casefold() in _SHORT_WORDS):
         return label.casefold()
     return label
+
+
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names))
 
 
 def row_name(position: int) -> str:

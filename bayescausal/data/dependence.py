@@ -9,6 +9,7 @@ from bayescausal.data.table import Column
 
 MAX_SERIAL_ROWS = 50_000  # autocorrelations are measured on this many consecutive rows
 _NEGLIGIBLE_FACTOR = 1.1
+_COARSE_TIE_SHARE = 0.01  # a column in which more pairs of rows tie is as good as discrete
 _MIN_RUN = 5  # shorter runs of a sort key are a trend rather than blocks
 _TREND_ROWS = 20
 _AUTOCORRELATION_AFTER_TREND = 0.25
@@ -58,21 +59,25 @@ def _repeats(columns: Sequence[Column], values: np.ndarray) -> tuple[float, np.n
     # Only a finely measured value makes a match a surprise.
     finest = continuous[int(np.argmax([len(pd.unique(code)) for code in codes]))]
     rows = np.flatnonzero(~np.isnan(values[:, finest]) & (values[:, finest] != columns[finest].atom))
-    hashes = sum(_scrambled(values[rows, position], position) for position in range(len(columns)))
-    distinct, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
-    repeats = (counts * (counts - 1)).sum() / 2
+    hashes = np.sum([_scrambled(values[rows, position], position) for position in range(len(columns))], axis=0)
+    repeats, pairs = _equal_pairs(hashes), len(rows) * (len(rows) - 1) / 2
+    share = len(values) / (len(values) + 2 * repeats)
+    ties = _equal_pairs(values[rows, finest])
+    # Coarse columns that move in step repeat whole rows without the near misses that are counted below.
+    in_step = repeats < ties < 10 * repeats or len(np.unique(hashes)) < 20
+    is_coarse = in_step and ties > _COARSE_TIE_SHARE * pairs
+    if is_coarse or share > 1 / _NEGLIGIBLE_FACTOR:
+        return 1.0, is_first
     # Rows that differ in one column alone show how crowded the table is, whatever ties the columns together.
     chance = 0.0
     for position in range(len(columns)):
-        code = _scrambled(values[rows[firsts], position], position)
+        code = _scrambled(values[rows, position], position)
         ties = _equal_pairs(code)
-        chance += _equal_pairs(distinct - code) * (ties + 1) / (len(code) * (len(code) - 1) / 2 - ties + 1)
-    share = len(values) / (len(values) + 2 * repeats)
-    spread = len(pd.unique(values[rows, finest]))
-    if spread < 20 or repeats < 5 * chance * (len(rows) / len(distinct)) ** 2 + 5 or share > 1 / _NEGLIGIBLE_FACTOR:
+        chance += (_equal_pairs(hashes - code) - repeats) * (ties - repeats) / (pairs - ties + 1)
+    if repeats < 5 * chance + 5:
         return 1.0, is_first
     is_first[rows] = False
-    is_first[rows[firsts]] = True
+    is_first[rows[np.unique(hashes, return_index=True)[1]]] = True
     return float(share), is_first
 
 

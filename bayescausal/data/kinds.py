@@ -75,7 +75,8 @@ def _infer_kind(distinct: np.ndarray, counts: np.ndarray) -> Kind:
         return "binary"
     if len(distinct) <= MAX_INFERRED_ORDINAL_LEVELS and counts.sum() >= 2 * len(distinct):
         return "ordinal"
-    if distinct[0] in (0, 1) and (distinct % 1 == 0).all() and np.diff(distinct).min() == 1:
+    # A gap above zero marks a score or a measurement with zero for "not taken".
+    if distinct[0] in (0, 1) and distinct[1] <= 3 and (distinct % 1 == 0).all() and np.diff(distinct).min() == 1:
         positive = distinct > 0  # extra zeros hide the shape of the rest
         if np.average(distinct[positive], weights=counts[positive]) <= MAX_TYPICAL_COUNT and (
             _shaped_like_counts(distinct, counts) or _shaped_like_counts(distinct[positive], counts[positive])

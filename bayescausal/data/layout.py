@@ -42,7 +42,7 @@ def find_layout(rows: list[list[str]]) -> Layout:
     first = next((position for position in filled if is_data(rows[position])), filled[-1] + 1)
     above = [position for position in filled if position < first]
     header = max(_last_paragraph(above), key=name_count, default=None)
-    if header is None or sum(map(bool, rows[header])) <= usual_fill / 2 - (not rows[header][0]):
+    if header is None or (usual_fill > 1 and not any(rows[header][1:])):  # one cell is a title
         below = [rows[position] for position in filled if position > first]
         header = first if first in filled and _names_columns(rows[first], below, any(numeric)) else None
     if header is None:

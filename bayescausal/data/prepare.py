@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from bayescausal.data.audit import refuse_redundant_columns
+from bayescausal.data.cells import quoted
 from bayescausal.data.dependence import independent_share
 from bayescausal.data.kinds import check_kind
 from bayescausal.data.limits import MAX_LAGS, MAX_VARIABLES, check_limit, check_size
 from bayescausal.data.missing import DRAWS, impute
 from bayescausal.data.reading import read_table
-from bayescausal.data.regimes import Interventions, as_names, group_codes, is_cut_into_epochs, label_codes, quoted
+from bayescausal.data.regimes import Interventions, as_names, group_codes, is_cut_into_epochs, label_codes
 from bayescausal.data.table import Column, Kind, Table
 from bayescausal.data.timeline import as_times, histories, is_date_like
 from bayescausal.data.variables import SetAside, is_identifier, to_variable

@@ -102,7 +102,7 @@ def _read_spreadsheet(path: Path, notes: list[str]) -> pd.DataFrame:
 def _read_delimited(path: Path, notes: list[str]) -> pd.DataFrame:
     from clevercsv import Detector
 
-    text = read_text(path)
+    text = read_text(path).replace("\0", "")  # fixed-width exports pad with NULs
     head = text[:_HEAD_CHARACTERS]
     lines = [line.strip(" ") for line in head.split("\n") if line.strip(' \t,;|"')][:_SNIFFED_LINES]
     if not lines:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescausal.data.cells import as_labels, row_name
+from bayescausal.data.cells import as_labels, quoted, row_name
 from bayescausal.data.kinds import in_label_order
 from bayescausal.data.limits import MAX_GROUPS, check_limit
 from bayescausal.data.timeline import as_times, is_date_like
@@ -72,10 +72,6 @@ class Interventions:
         if elsewhere:
             notes.append(f"Interventions on {quoted(sorted(elsewhere))} are ignored: they are not among the variables.")
         return was_set[codes], (was_shifted & ~was_set)[codes], codes
-
-
-def quoted(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names))
 
 
 def _as_text(cell: Any) -> str:

@@ -60,7 +60,9 @@ def _unpack_dates(numbers: np.ndarray) -> np.ndarray:
     """202312 and 202401 are neighbours, though as numbers they are not."""
     for scale, spelling in ((100, "%Y%m"), (10_000, "%Y%m%d")):
         if ((numbers > 1800 * scale) & (numbers < 2200 * scale) & (numbers % 1 == 0)).all():
-            dates = pd.to_datetime(pd.Series(numbers.astype(int)), format=spelling, errors="coerce", utc=True)
+            dates = pd.to_datetime(
+                pd.Series(numbers.astype(int), dtype=str), format=spelling, errors="coerce", utc=True
+            )
             if dates.notna().all():
                 return _days(dates)
     return numbers
