@@ -10,6 +10,7 @@ MAX_FILE_BYTES = 2_000_000_000
 MAX_LEVELS = 60
 MAX_GROUPS = 50
 MAX_LAGS = 60
+MAX_MAGNITUDE = 1e150  # sums of squares must not overflow
 
 
 def check_limit(count: int, limit: int, what: str, remedy: str) -> None:

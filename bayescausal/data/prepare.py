@@ -20,7 +20,7 @@ from bayescausal.data.reading import read_table
 from bayescausal.data.regimes import Interventions, as_names, group_codes, is_cut_into_epochs, label_codes
 from bayescausal.data.table import Column, Kind, Table
 from bayescausal.data.timeline import as_times, histories, is_date_like
-from bayescausal.data.variables import SetAside, is_identifier, to_variable
+from bayescausal.data.variables import SetAside, check_cells, is_identifier, to_variable
 from bayescausal.errors import DataError, unknown_name
 
 _TIME_NAME = re.compile("year|period", re.IGNORECASE)
@@ -55,9 +55,15 @@ def prepare(
     picked, excluded = as_names(columns), as_names(exclude)
     _check_names(frame, [*picked, *excluded, *special, *kinds])
     if time is None:
-        taken = [*excluded, series, *(picked or frame.columns if given else ()), *kinds]
+        taken = [*excluded, series, *(picked if given else ()), *kinds]
         time = _default_time(frame, [name for name in frame.columns if name not in taken], lags, notes)
         special += [time] if lags and time is not None else []
+    for name in {groups, time, series} - {None}:
+        check_cells(frame[name])
+    if given and (both := [name for name in picked if name in special]):
+        raise DataError(
+            f"Column {both[0]!r} gives the groups, series, time or interventions, so it cannot also be a variable."
+        )
     left_out = {*excluded, *special}
     names = [name for name in dict.fromkeys(frame.columns if columns is None else picked) if name not in left_out]
 

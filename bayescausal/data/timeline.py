@@ -21,7 +21,9 @@ _RESPELLINGS = {
     r"(?i)^(q[1-4])[ /-]?(\d{4})$": r"\2\1",
     r"(?i)^(\d{4})[ :-]?q([1-4])$": lambda match: f"{match[1]}-{3 * int(match[2]) - 2:02}",
     r"(?i)^(\d{4})m(\d+)$": r"\1-\2",
-    r"(?i)^(\d{4})-?w(\d\d)$": lambda match: str(pd.Timestamp.fromisocalendar(int(match[1]), int(match[2]), 1)),
+    r"(?i)^(\d{4})-?w(\d\d)$": lambda match: str(
+        pd.to_datetime(f"{match[1]} {match[2]} 1", format="%G %V %u", errors="coerce")
+    ),
     r"^([A-Za-z]+)[ -](\d\d)$": r"1 \1 \2",  # a spreadsheet's Jan-24
 }
 _SECONDS_A_DAY = 86_400

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescausal.data.audit import wild_rows
 from bayescausal.data.cells import as_labels, as_numbers, decimal_mark, is_number, parse_number, row_name
 from bayescausal.data.kinds import MAX_INFERRED_ORDINAL_LEVELS, describe_labels, describe_numbers
-from bayescausal.data.limits import MAX_LEVELS
+from bayescausal.data.limits import MAX_LEVELS, MAX_MAGNITUDE
 from bayescausal.data.table import Column, Kind
 from bayescausal.data.timeline import as_times, is_date_like
 from bayescausal.errors import DataError
@@ -28,6 +28,7 @@ def to_variable(
 ) -> tuple[Column, np.ndarray] | SetAside:
     """A column that the user named in a graph or gave a type is kept unless it cannot vary."""
     name, wanted = str(cells.name), given or kind is not None
+    check_cells(cells)
     content: np.ndarray | pd.Categorical
     if not is_date_like(cells):
         content = _content(cells, kind)
@@ -57,13 +58,16 @@ def to_variable(
     return describe_labels(name, content, kind)
 
 
+def check_cells(cells: pd.Series) -> None:
+    if cells.dtype.kind == "c" or (cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))):
+        raise DataError(f"Column {cells.name!r} must hold one real number or label in each cell. Leave it out.")
+
+
 def _content(cells: pd.Series, kind: Kind | None) -> np.ndarray | pd.Categorical:
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(float, na_value=np.nan)
     if cells.dtype.kind == "m":
         return as_times(cells)
-    if cells.dtype.kind == "c" or (cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))):
-        raise DataError(f"Column {cells.name!r} must hold one real number or label in each cell. Leave it out.")
     if kind in ("continuous", "count") and cells.dtype.kind == "b":
         return cells.to_numpy(float, na_value=np.nan)
     keeps_labels = isinstance(cells.dtype, pd.CategoricalDtype) and kind in (None, "binary", "categorical")
@@ -101,6 +105,8 @@ def _checked_numbers(cells: pd.Series, numbers: np.ndarray, kind: Kind | None, n
         )
         numbers = numbers.copy()
         numbers[wild] = np.nan
+    if (huge := abs(numbers) > MAX_MAGNITUDE).any():
+        raise DataError(f"Column {cells.name!r} holds {numbers[huge][0]:g}, too large to compute with. Rescale it.")
     return numbers
 
 

@@ -76,6 +76,7 @@ def test_panels_match_a_join(seed, lags, option):
         ({"x[-1]": FRAME.y**3}, {"lags": 1}, "lagged"),
         ({"site": ["a", None] * 20}, {"groups": "site"}, "empty in row 2"),
         ({}, {"groups": "site"}, "Unknown column 'site'"),
+        ({}, {"groups": "x", "columns": ["x", "y"], "given": True}, "cannot also be a variable"),
         ({"set": ["x", "why"] * 20}, {"interventions": "set"}, "Unknown variable 'why'"),
         ({}, {"interventions": {"colum": "set"}}, "Did you mean 'column'"),
         ({}, {"interventions": {"soft": True}}, "need a 'column'"),
