@@ -62,7 +62,12 @@ class Formula:
         for name in reversed(names):
             match [factor for factor in self.above + self.below if name in factor.variables]:
                 case [Probability() as factor] if factor.of == (name,) and factor in self.above:
-                    return (self / Formula((factor,))).summed(other for other in names if other != name)
+                    result = Formula()
+                case [Sum() as factor] if factor in self.above:
+                    result = factor.body.summed((*factor.over, name))
+                case _:
+                    continue
+            return (self / Formula((factor,)) * result).summed(other for other in names if other != name)
         if not names:
             return self
         inside = Formula(

@@ -8,19 +8,21 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from bayescausal.errors import GraphError, unknown_name
-from bayescausal.graphs import conversions
+from bayescausal.graphs import conversions, dot
 from bayescausal.graphs.parts import Parts
 from bayescausal.graphs.text import arrows, quote, read_text, write_text
 from bayescausal.graphs.walks import reachable, shortest_path
 
 if TYPE_CHECKING:
     import networkx as nx
+    import pandas as pd
 
 
 class Graph:
     """An immutable causal graph. Two graphs are equal whatever the order of their nodes.
 
-    `spec` is text, a networkx graph, a table of edges labelled [cause, effect], or a Graph. The keywords add to it.
+    `spec` is text (ours, dagitty or DOT), a networkx graph, a table labelled [cause, effect], or a Graph.
+    The keywords add to it.
     Each item of `hidden` holds the children of one hidden cause, and each of `lagged` is (cause, effect, lag).
 
     >>> graph = Graph("z -> x -> y; x <-> y")
@@ -70,6 +72,11 @@ class Graph:
         for cause, effect in parts.edges:
             if cause == effect:
                 raise _self_loop(cause)
+
+    @classmethod
+    def from_lingam(cls, model_or_matrix: Any, names: Iterable[str] | None = None, *, cycles: bool = False) -> "Graph":
+        """The graph of a fitted lingam model, or of its [effect, cause] matrix, in which NaN marks a hidden cause."""
+        return cls(**vars(conversions.read_lingam(model_or_matrix, names)), cycles=cycles)
 
     def parents(self, node: str) -> frozenset[str]:
         return self._parents[self._known(node)]
@@ -151,6 +158,16 @@ class Graph:
     def to_networkx(self) -> "nx.DiGraph":
         """A DiGraph. Hidden causes are nodes with `hidden=True`; lagged edges are in `.graph["lagged"]`."""
         return conversions.write_networkx(self._parts())
+
+    def to_adjacency(self) -> "pd.DataFrame":
+        """A table of 0 and 1, labelled [cause, effect], with an extra row for each lagged or hidden cause."""
+        return conversions.write_adjacency(self._parts())
+
+    def to_dot(self) -> str:
+        return dot.write_dot(self._parts())
+
+    def to_dagitty(self) -> str:
+        return dot.write_dagitty(self._parts())
 
     def __str__(self) -> str:
         return write_text(self._parts())
@@ -235,7 +252,7 @@ def _read(spec: Any) -> Parts:
     if isinstance(spec, Graph):
         return spec._parts()
     if isinstance(spec, str):
-        return read_text(spec)
+        return dot.read_dot(spec) if dot.is_dot(spec) else read_text(spec)
     if hasattr(spec, "is_directed"):
         return conversions.read_networkx(spec)
     if hasattr(spec, "columns") and hasattr(spec, "index"):

@@ -3,6 +3,7 @@
 from collections.abc import Set
 
 from bayescausal.graphs.graph import Graph
+from bayescausal.graphs.text import lagged_name
 
 
 def flatten(graph: Graph) -> Graph:
@@ -14,7 +15,7 @@ def unroll(graph: Graph) -> Graph:
     """Make each lagged cause a variable, such as `x[-1]`. Their shared past may tie them together in any way."""
     if not graph.lagged:
         return graph
-    edges = sorted((f"{cause}[-{lag}]", effect) for cause, effect, lag in graph.lagged)
+    edges = sorted((lagged_name(cause, lag), effect) for cause, effect, lag in graph.lagged)
     past = {cause for cause, _ in edges}
     hidden = [*graph.hidden, past] if len(past) > 1 else graph.hidden
     return Graph(nodes=graph.nodes, edges=[*edges, *graph.edges], hidden=hidden, cycles=True)

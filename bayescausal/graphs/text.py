@@ -37,6 +37,10 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
 
 
+def lagged_name(name: str, lag: int) -> str:
+    return f"{name}[-{lag}]"
+
+
 def spare_names(taken: Iterable[str]) -> Iterator[str]:
     """Names for hidden causes that no variable has."""
     used = set(taken)
@@ -131,7 +135,7 @@ def read_text(text: str) -> Parts:
 def write_text(parts: Parts) -> str:
     """One line of text, in the order of the parts."""
     arrows = [(quote(cause), effect) for cause, effect in parts.edges]
-    arrows += [(f"{quote(cause)}[-{lag}]", effect) for cause, effect, lag in parts.lagged]
+    arrows += [(lagged_name(quote(cause), lag), effect) for cause, effect, lag in parts.lagged]
     statements = [
         f"{cause} -> {', '.join(quote(effect) for _, effect in group)}"
         for cause, group in groupby(arrows, key=lambda arrow: arrow[0])
