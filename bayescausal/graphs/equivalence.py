@@ -10,7 +10,7 @@ a o-> c; b o-> c; c -> d
 True
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from numbers import Integral
@@ -28,8 +28,8 @@ from bayescausal.graphs.equivalence_marks import (
 )
 from bayescausal.graphs.equivalence_members import sample_members
 from bayescausal.graphs.graph import Graph
-from bayescausal.graphs.text import quote
-from bayescausal.graphs.walks import reachable
+from bayescausal.graphs.separation import connected
+from bayescausal.graphs.text import quote, spare_names
 
 # The marks at the left and right end of each kind of edge.
 ENDS = {
@@ -150,39 +150,24 @@ def markov_equivalent(a: Any, b: Any) -> bool:
             return pattern(a) == pattern(b)
         if not (a.lagged or b.lagged):
             return pag(a) == pag(b)
-    variables = [*names, *{(cause, lag) for cause, _, lag in a.lagged | b.lagged}]
-    if len(variables) > MAX_EXHAUSTIVE_VARIABLES:
+    past = dict(zip({(cause, lag) for cause, _, lag in a.lagged | b.lagged}, spare_names(names), strict=False))
+    if (size := len(names) + len(past)) > MAX_EXHAUSTIVE_VARIABLES:
         raise LimitError(
             "With feedback, or with both lags and hidden causes, markov_equivalent takes at most "
-            f"{MAX_EXHAUSTIVE_VARIABLES} variables, not {len(variables)}. Compare the part where the graphs differ."
+            f"{MAX_EXHAUSTIVE_VARIABLES} variables, not {size}. Compare the part where the graphs differ."
         )
-    return all(x == y for x, y in zip(_connections(a, variables), _connections(b, variables), strict=True))
+    return all(x == y for x, y in zip(_connections(a, past), _connections(b, past), strict=True))
 
 
 def _as_graph(graph: Any) -> Graph:
     return graph if isinstance(graph, Graph) else Graph(graph, cycles=True)
 
 
-def _connections(graph: Graph, variables: list[Any]) -> Iterator[set[Hashable]]:
+def _connections(graph: Graph, past: dict[tuple[str, int], str]) -> Iterator[set[str]]:
     """For every conditioning set and variable outside it, the variables that are d-connected to that one."""
-    arrows: list[tuple[Hashable, str]] = [*graph.edges]
-    arrows += [((cause, lag), effect) for cause, effect, lag in graph.lagged]
-    arrows += [(children, child) for children in graph.hidden for child in children]
-    down: dict[Hashable, list] = {node: [] for node in (*variables, *graph.hidden)}
-    up: dict[Hashable, list] = {node: [] for node in down}
-    for cause, effect in arrows:
-        down[cause].append((effect, ARROW))
-        up[effect].append((cause, TAIL))
-
-    def connected(source: Hashable, given: set[Hashable]) -> set[Hashable]:
-        def onward(arrival: tuple[Hashable, str]) -> list:
-            node, mark = arrival
-            if node in given:
-                return up[node] if mark == ARROW else []
-            return down[node] if mark == ARROW else down[node] + up[node]
-
-        return {node for node, _ in reachable([(source, TAIL)], onward)} - given - graph.hidden - {source}
-
-    for size in range(len(variables) - 1):
-        for given in map(set, combinations(variables, size)):
-            yield from (connected(source, given) for source in variables if source not in given)
+    from_past = [(past[cause, lag], effect) for cause, effect, lag in graph.lagged]
+    names = [*graph.nodes, *past.values()]
+    graph = Graph(nodes=names, edges=[*graph.edges, *from_past], hidden=graph.hidden, cycles=True)
+    for size in range(len(names) - 1):
+        for given in map(set, combinations(names, size)):
+            yield from (connected(graph, [source], given) - given for source in names if source not in given)

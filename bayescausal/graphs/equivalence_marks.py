@@ -54,15 +54,19 @@ def invariant_marks(mag: Marks) -> Marks:
         for a, c in combinations(mag[b], 2):
             if c not in mag[a] and mag[a][b] == mag[c][b] == ARROW:
                 marks[a][b] = marks[c][b] = ARROW
+
+    def circles() -> Iterator[tuple[str, str]]:
+        return ((a, b) for a in marks for b in marks[a] if marks[a][b] == CIRCLE)
+
     changed = True
     while changed:
         changed = False
-        for a, b in ((a, b) for a in mag for b in mag[a] if marks[a][b] == CIRCLE):
+        for a, b in circles():
             if (_arrow_is_certain if mag[a][b] == ARROW else _tail_is_certain)(marks, a, b):
                 marks[a][b], changed = mag[a][b], True
                 if mag[a][b] == TAIL:
                     marks[b][a] = ARROW
-        for b, c in ((b, c) for b in mag for c in mag[b] if marks[c][b] == CIRCLE):
+        for c, b in circles():
             if (a_side := discriminated_from(marks, b, c)) is not None:
                 marks[c][b], marks[b][c], changed = mag[c][b], ARROW, True
                 if mag[c][b] == ARROW:

@@ -1,0 +1,1 @@
+"""Classical causal searches, whose answers become candidate graphs for the evidence to weigh."""
