@@ -77,6 +77,8 @@ def frontdoor_set(graph: Graph, cause: str, outcome: str) -> tuple[str, ...] | N
 def instruments(graph: Graph, cause: str, outcome: str) -> dict[str, tuple[str, ...]]:
     """Each instrument with the variables that it must be conditioned on, those that need the fewest first.
 
+    Only ancestors of the instrument or the outcome are conditioned on. If there is any instrument, this finds one.
+
     >>> instruments(Graph("z -> x -> y; x <-> y; w -> z, y"), "x", "y")
     {'z': ('w',)}
     """
@@ -84,13 +86,21 @@ def instruments(graph: Graph, cause: str, outcome: str) -> dict[str, tuple[str, 
 
 
 def find_instruments(graph: Graph, cause: str, outcome: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Instruments one at a time: variables tied to the cause, and to the outcome only through the cause."""
+    """Instruments one at a time: variables tied to the cause, and to the outcome only through the cause.
+
+    Those that need no conditioning come first, led by the cause's own parents.
+    """
     disjoint_sets(graph, cause, outcome)
     graph = unroll(graph)
     cut = flatten(without_edges(graph, {cause}))
     allowed = set(graph.nodes) - reachable([cause, outcome], graph.children)
-    joined = reachable([cause], lambda node: (cut.parents(node) | cut.spouses(node) | cut.children(node)) & allowed)
-    for candidate in graph.ordered(joined & allowed):
+    unconditional = (connected(cut, [cause], set()) - connected(cut, [outcome], set())) & allowed
+    for candidate in sorted(graph.ordered(unconditional), key=lambda node: node not in graph.parents(cause)):
+        yield candidate, ()
+    # A candidate with no ancestor in or beside this set is cut off from the cause, whichever ancestors are given.
+    core = reachable([cause, outcome], cut.parents)
+    joined = reachable(core.union(*map(cut.spouses, core)), cut.children)
+    for candidate in graph.ordered(joined & allowed - unconditional):
         given = nearest_separator(cut, outcome, candidate, allowed)
         if given is not None and cause in connected(cut, [candidate], given):
             fewer = given & connected(cut, [candidate], given)

@@ -7,6 +7,8 @@ from itertools import chain, combinations
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bayescausal.errors import GraphError, unknown_name
 from bayescausal.graphs import conversions, dot
 from bayescausal.graphs.parts import Parts
@@ -22,8 +24,8 @@ class Graph:
     """An immutable causal graph. Two graphs are equal whatever the order of their nodes.
 
     `spec` is text (ours, dagitty or DOT), a networkx graph, a table labelled [cause, effect], or a Graph.
-    The keywords add to it.
-    Each item of `hidden` holds the children of one hidden cause, and each of `lagged` is (cause, effect, lag).
+    The keywords add to it. Each item of `hidden` holds the children of one hidden cause, and each of `lagged` is
+    (cause, effect, lag).
 
     >>> graph = Graph("z -> x -> y; x <-> y")
     >>> sorted(graph.ancestors("y"))
@@ -271,11 +273,10 @@ def _in_order(items: Iterable[Any], keyword: str) -> Iterable[Any]:
 
 
 def _edge(edge: Any) -> tuple[str, str]:
-    try:
-        cause, effect = () if isinstance(edge, str) else edge
-    except (TypeError, ValueError):
-        raise GraphError(f"{edge!r} is not an edge. Give pairs (cause, effect), as in [('a', 'b')].") from None
-    return str(cause), str(effect)
+    match edge.tolist() if isinstance(edge, np.ndarray) else edge:
+        case (cause, effect):
+            return str(cause), str(effect)
+    raise GraphError(f"{edge!r} is not an edge. Give pairs (cause, effect), as in [('a', 'b')].")
 
 
 def _lagged_edge(edge: Any) -> tuple[str, str, int]:

@@ -208,7 +208,7 @@ def _pairs_in_text(text: str, hidden: bool) -> list[Any]:
 
 
 def _probabilities(stated: Any) -> dict[Pair, float]:
-    probabilities = {}
+    probabilities: dict[Pair, float] = {}
     for entry in stated.items() if isinstance(stated, Mapping) else _listed("edge_probabilities", stated):
         match entry:
             case (*edge, Real() as value) if 0 <= float(value) <= 1:
