@@ -1,0 +1,243 @@
+"""From the evidences of units to a posterior over whole graphs.
+
+The posterior is over the graphs that a catalogue of scored units can make. The search sums over those graphs with
+hopeful guesses for the units not yet scored, has the engine score the ones that then matter, and repeats.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescausal.data.limits import check_limit
+from bayescausal.errors import GraphError
+from bayescausal.graphs.constraints import Constraints
+from bayescausal.graphs.units import Unit
+from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, is_acyclic, renumbered
+from bayescausal.search.chains import AGREEMENT, CHAINS, Chains
+from bayescausal.search.exact import sum_exactly
+from bayescausal.search.gibbs import count_broken
+from bayescausal.search.joins import Joins
+from bayescausal.search.parents import ParentSets
+from bayescausal.search.prior import GraphPrior
+from bayescausal.search.scorer import Effort, Score, Scorer
+from bayescausal.search.screen import Screen
+from bayescausal.search.start import sparsest
+
+MOST_COLUMNS = 600  # variables and their lags
+MOST_EXACT = 16  # variables
+DRAWS = 4000
+_MOST_EXACT_EVERY_ROUND = 12
+_SCORE_ALL = 100  # parent sets; with no more than this, none is left to the screen
+_WORTH_SCORING = 0.004  # a hopeful posterior probability
+_LIKELY = 0.05
+_ROUNDS = 25
+_SWEEPS = 30
+# Budgets of units for each variable, before tempering and again after it.
+_SINGLES, _JOINS = 100, 25
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    method: str  # "exact" or "mcmc"
+    chains: int  # 0 if exact
+    disagreement: float  # the most that one chain's probability of an edge differs from the mean of all chains
+    converged: bool  # the chains agree
+    complete: bool  # the search ran out of promising units, not out of budget
+    units_scored: int
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A graph's probability is proportional to the product over its units of prior x evidence**power."""
+
+    units: list[Unit]
+    scores: list[Score]
+    log_priors: np.ndarray
+    unit_probabilities: np.ndarray
+    draws: np.ndarray  # (draws, variables): each variable's unit, by its place in `units`
+    power: float
+    diagnostics: Diagnostics
+
+
+def search(
+    scorer: Scorer,
+    constraints: Constraints,
+    *,
+    confounders: bool,
+    cycles: bool,
+    seed: int,
+    temper: Callable[[tuple[Unit, ...]], float],
+) -> Found:
+    """`temper` is given the best graph, once, and returns the power in (0, 1] to which evidences are raised."""
+    check_limit(len(scorer.table.columns), MOST_COLUMNS, "columns, counting lags", "Use fewer lags or variables.")
+    with ThreadPoolExecutor(CHAINS) as threads:
+        state = _Search(scorer, constraints, confounders, cycles, np.random.default_rng(seed), threads)
+        state.settle(1.0)
+        if (power := temper(state.best_graph())) < 1:
+            state.settle(power)
+        return state.conclude()
+
+
+class _Search:
+    """Columns are numbered in the order of their names, so that their order in the table has no effect."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        constraints: Constraints,
+        confounders: bool,
+        cycles: bool,
+        rng: np.random.Generator,
+        threads: Executor,
+    ) -> None:
+        self.scorer, self.rng, columns = scorer, rng, scorer.table.columns
+        self.order = sorted(range(len(columns)), key=lambda j: (columns[j].lag, columns[j].name))
+        place = np.argsort(self.order)
+        stated = [(*path, 1) for path in constraints.required_paths] + [(*p, 0) for p in constraints.forbidden_paths]
+        self.paths = np.array(sorted((place[a], place[b], wanted) for a, b, wanted in stated), np.int64).reshape(-1, 3)
+        self.catalogue = Catalogue(GraphPrior.of(scorer.table, constraints).reordered(self.order))
+        self.variables = self.catalogue.variables
+        start = sparsest(self.catalogue.prior, self.paths, cycles)
+        self.sets = ParentSets(self.catalogue, Screen(scorer.rows, self.order))
+        self.joins = Joins(self.sets, confounders, cycles)
+        self.scores: dict[int, Score] = {}
+        self.efforts: dict[int, Effort] = {}
+        self.power, self.complete = 1.0, True
+        for v, required in enumerate(self.catalogue.prior.required_parents):
+            self.sets.keep(v, tuple(sorted(required)))
+        graph = np.empty(self.variables, np.int64)
+        for unit in start:
+            graph[list(unit.members)] = index = self.sets.add(unit)
+            if unit.is_loop:
+                self.joins.homes[index] = graph
+        self.chains = Chains(self.catalogue, graph, self.paths, rng, threads)
+        self._score(range(len(self.catalogue)), Effort.GLANCE)
+
+    def settle(self, power: float) -> None:
+        self.power, self.complete = power, True
+        self.sets.start(power)
+        self._singles_left, self._joins_left = (each * max(10, self.variables) for each in (_SINGLES, _JOINS))
+        if self.sets.possible <= _SCORE_ALL:
+            self._score(self.sets.everything(), Effort.GLANCE)
+        if not self.sets.is_exhaustive:
+            self._climb()
+        self._explore(joining=False)
+        if self.joins.confounders or self.joins.cycles:
+            self._explore(joining=True)
+
+    def best_graph(self) -> tuple[Unit, ...]:
+        best = self.chains.best(self._weights(self._evidence()))
+        if count_broken(self.catalogue.layout(), best, self.paths):
+            raise GraphError(
+                "No graph was found with all the required paths and none of the forbidden ones. The knowledge may "
+                "contradict itself or the interventions. Drop a path, or state it as required edges."
+            )
+        return tuple(renumbered(unit, self.order) for unit in self.catalogue.units_of(best))
+
+    def conclude(self) -> Found:
+        self._refine()
+        weights = self._weights(self._evidence())
+        if exact := self._is_exact(weights, MOST_EXACT):
+            summed = sum_exactly(self.catalogue.layout(), weights, DRAWS, self.rng)
+        else:
+            summed = self.chains.converge(weights, DRAWS)
+        kept = np.union1d(np.flatnonzero(summed.probabilities), summed.draws)
+        draws = np.searchsorted(kept, self.rng.permutation(summed.draws))[:, np.argsort(self.order[: self.variables])]
+        method, chains, gap = "exact" if exact else "mcmc", 0 if exact else CHAINS, float(summed.disagreement)
+        return Found(
+            [renumbered(self.catalogue.units[i], self.order) for i in kept],
+            [self.scores[i] for i in kept],
+            np.array(self.catalogue.log_priors)[kept],
+            summed.probabilities[kept],
+            draws,
+            self.power,
+            Diagnostics(method, chains, gap, gap <= AGREEMENT, self.complete, len(self.scores)),
+        )
+
+    def _score(self, indices: Iterable[int], effort: Effort) -> None:
+        wanted = [int(i) for i in indices if i not in self.scores or effort not in (Effort.GLANCE, self.efforts[i])]
+        units = [renumbered(self.catalogue.units[i], self.order) for i in wanted]
+        self.scores.update(zip(wanted, self.scorer.score(units, effort), strict=True))
+        self.efforts.update(dict.fromkeys(wanted, effort))
+
+    def _evidence(self) -> np.ndarray:
+        """NaN where unscored."""
+        evidence = np.full(len(self.catalogue), np.nan)
+        evidence[list(self.scores)] = [score.log_evidence for score in self.scores.values()]
+        return evidence
+
+    def _weights(self, evidence: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(evidence), -np.inf, self.power * evidence + self.catalogue.log_priors)
+
+    def _is_exact(self, weights: np.ndarray, most: int) -> bool:
+        joined = (self.catalogue.layout().team[weights > -np.inf] >= self.variables).any()
+        return self.variables <= most and not len(self.paths) and not joined
+
+    def _sum(self, weights: np.ndarray) -> Summed:
+        if not self._is_exact(weights, _MOST_EXACT_EVERY_ROUND):
+            return self.chains.explore(weights, _SWEEPS)
+        summed = sum_exactly(self.catalogue.layout(), weights, 32, self.rng)
+        self.chains.suggest(summed.draws)
+        self.chains.best(weights)
+        return summed
+
+    def _grow(self, summed: Summed) -> None:
+        for index in np.flatnonzero(summed.appeal > _LIKELY):
+            self.sets.widen(index, self.power)
+        for graph in self.chains.modes[:CHAINS]:
+            self.sets.rearrange(graph, self.power)
+
+    def _climb(self) -> None:
+        """Grow the catalogue on the screen's word alone, until the best graph stops improving."""
+        best = -np.inf
+        for _ in range(_ROUNDS):
+            weights = self._weights(self.sets.guesses(self._evidence(), hopeful=False))
+            summed = self._sum(weights)
+            last, best = best, graph_weights(self.chains.modes[0], weights, self.catalogue.layout())
+            self._grow(summed)
+            if best < last + 2:
+                break
+
+    def _explore(self, joining: bool) -> None:
+        for _ in range(_ROUNDS):
+            evidence = self._evidence()
+            weights = self._weights(self.sets.guesses(evidence, hopeful=True))
+            summed = self._sum(weights)
+            appeal = summed.appeal * np.isnan(evidence)
+            wanted = np.argsort(-appeal, kind="stable")[: min((appeal > _WORTH_SCORING).sum(), self._singles_left)]
+            self._singles_left = max(0, self._singles_left - len(wanted))
+            joined = self._propose_joins(summed, weights) if joining else []
+            self._score([*joined, *np.union1d(wanted, self.chains.modes[0])], Effort.GLANCE)
+            self._try_homes(joined)
+            size = len(self.catalogue)
+            if not self.sets.is_exhaustive:
+                self._grow(summed)
+            settled = appeal.max() < _LIKELY and len(self.catalogue) - size <= size // 50
+            if not joined and (settled or not self._singles_left):
+                self.complete &= bool(self._singles_left and self._joins_left)
+                return
+        self.complete = False
+
+    def _propose_joins(self, summed: Summed, weights: np.ndarray) -> list[int]:
+        graphs = np.unique(np.vstack([self.chains.modes[:CHAINS], summed.draws[:: len(summed.draws) // 2]]), axis=0)
+        odds = graph_weights(graphs, weights, self.catalogue.layout())
+        most = min(self._joins_left, 3 * max(10, self.variables))
+        joined = self.joins.propose(summed, zip(graphs, odds - odds.max(), strict=True), self.power, most)
+        self._joins_left = max(0, self._joins_left - len(joined))
+        return joined
+
+    def _try_homes(self, joined: list[int]) -> None:
+        """Offer the chains each new unit within the graph that it was made for."""
+        for index in joined:
+            if is_acyclic(self.catalogue.units_of(home := self.joins.homes[index])):
+                self.chains.suggest(home[None])
+
+    def _refine(self) -> None:
+        """Spend more effort on the units whose probability it could move most."""
+        appeal = self._sum(self._weights(self._evidence())).appeal
+        doubt, joined = appeal * (1 - appeal), self.catalogue.layout().team >= self.variables
+        ranked = np.argsort(-doubt, kind="stable")[: (doubt > 0.04).sum()]
+        self._score(ranked[joined[ranked]][: self.variables], Effort.LAPLACE)
+        self._score(ranked[~joined[ranked]][: 2 * self.variables], Effort.SAMPLED)

@@ -1,0 +1,93 @@
+"""The prior over graphs: a weight for each edge and hidden cause, multiplied together and normalised over all graphs.
+
+Among p variables, an edge has odds 1 / (p - 1), so a variable expects about one parent however large the graph. The
+weight depends on which pairs are joined and not on the direction, so it is equal within a Markov equivalence class.
+A hidden cause has half the odds of an edge for its first two children, and those of an edge for each further one.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from math import inf, log
+
+import numpy as np
+
+from bayescausal.data.table import Table
+from bayescausal.errors import GraphError
+from bayescausal.graphs.constraints import Constraints
+from bayescausal.graphs.units import Unit
+
+_HIDDEN_RATIO = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class GraphPrior:
+    log_odds: np.ndarray  # [column, variable]; minus infinity where there may be no edge
+    required: np.ndarray  # [variable, variable]
+    may_confound: np.ndarray  # [variable, variable]
+
+    @classmethod
+    def of(cls, table: Table, constraints: Constraints) -> "GraphPrior":
+        variables = len(table.names)
+        odds = np.full((len(table.columns), variables), _edge_odds(variables))
+        for position, column in enumerate(table.columns[variables:], variables):
+            odds[position, table.names.index(column.source)] = 1  # a series usually depends on its own past
+            odds[position] /= column.lag
+        randomised = table.was_set.all(0)
+        for cause, effect in np.argwhere(constraints.required & randomised):
+            raise GraphError(
+                f"The knowledge requires an edge from {table.names[cause]!r} to {table.names[effect]!r}, which was "
+                "set by intervention in every row and so has no causes. Drop that edge."
+            )
+        odds[:variables] = _stated_odds(odds[:variables] * constraints.allowed, constraints)
+        odds[:, randomised] = 0
+        with np.errstate(divide="ignore"):
+            return cls(
+                np.log(odds), constraints.required, constraints.may_confound & ~randomised & ~randomised[:, None]
+            )
+
+    @property
+    def variables(self) -> int:
+        return len(self.required)
+
+    def reordered(self, order: list[int]) -> "GraphPrior":
+        """For the columns taken in this order, the variables still first."""
+        square = np.ix_(order[: self.variables], order[: self.variables])
+        return GraphPrior(
+            self.log_odds[order][:, order[: self.variables]], self.required[square], self.may_confound[square]
+        )
+
+    def log_weight(self, unit: Unit) -> float:
+        """A graph's log prior is the sum of this over its units, up to a constant."""
+        total = 0.0
+        for member, parents in zip(unit.members, unit.parents, strict=True):
+            if not self.required_parents[member].issubset(parents):
+                return -inf
+            total += sum(map(self._log_odds_of[member].__getitem__, parents))
+        for children in unit.hidden:
+            if not all(self.may_confound[pair] for pair in combinations(children, 2)):
+                return -inf
+            total += log(_HIDDEN_RATIO) + (len(children) - 1) * log(_edge_odds(self.variables))
+        return total
+
+    @cached_property
+    def required_parents(self) -> list[frozenset[int]]:
+        return [frozenset(np.flatnonzero(column).tolist()) for column in self.required.T]
+
+    @cached_property
+    def _log_odds_of(self) -> list[list[float]]:
+        return self.log_odds.T.tolist()
+
+
+def _edge_odds(variables: int) -> float:
+    return 1 / max(1, variables - 1)
+
+
+def _stated_odds(odds: np.ndarray, constraints: Constraints) -> np.ndarray:
+    """Odds that give each stated edge its probability, against no edge and the reverse edge."""
+    stated = np.where(constraints.required, np.nan, constraints.edge_probability)
+    is_stated, probability = ~np.isnan(stated), np.nan_to_num(stated)
+    neither = np.where(is_stated.T, 1 - probability - probability.T, (1 - probability) / (1 + odds.T))
+    # More than 1 in all is only possible with feedback, where the two edges do not exclude each other.
+    neither = np.where(neither < -1e-9, 1 - probability, np.maximum(neither, 1e-9))
+    return np.where(is_stated, probability / neither, odds)

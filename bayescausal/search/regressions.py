@@ -1,0 +1,289 @@
+"""Compiled least-squares fits that take microseconds. They only rank units; none of their figures is reported."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from bayescausal.mechanisms import ladder
+from bayescausal.mechanisms.arrays import NUMPY
+
+_BINS = 64
+_REACH, _SQUEEZE = 3.2, 0.25  # a residual r falls at r / (1 + squeeze |r|), between -reach and reach
+_SHAPES = 192
+_LEAST_VARIANCE = 1e-7
+
+kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+
+
+class Design(NamedTuple):
+    """Features, centred within cells of rows that share an intercept."""
+
+    gram: np.ndarray  # over all rows
+    rows: float
+    sample: np.ndarray  # (features, some of the rows), sorted by cell
+    cell_start: np.ndarray
+    ridge: np.ndarray  # by feature
+
+
+class Basis(NamedTuple):
+    """Which features each parent brings. `x_start[i]:x_start[i + 1]` slices `x` for column i."""
+
+    mean_start: np.ndarray
+    mean: np.ndarray
+    partner: np.ndarray  # for each of `mean`, a column that must also be a parent
+    spread_start: np.ndarray
+    spread: np.ndarray
+
+
+@cache
+def error_shapes() -> np.ndarray:
+    """(bins, shapes): log densities of a fixed draw of standardised mixtures, over that of the Gaussian."""
+    squeezed = np.linspace(-_REACH, _REACH, _BINS)
+    at = (squeezed / (1 - _SQUEEZE * np.abs(squeezed)))[:, None, None]
+    drawn = np.random.default_rng(0).standard_normal((_SHAPES // 2, len(ladder.LABELS)))
+    weight, mean, variance = ladder.components_of(NUMPY, ladder.PRIOR_MEAN + ladder.PRIOR_SD * drawn, 5)
+    density = (weight / np.sqrt(variance) * np.exp(-((at - mean) ** 2) / variance / 2)).sum(-1)
+    ratio = np.log(density + 1e-4 / (1 + at[:, 0] ** 2)) + at[:, 0] ** 2 / 2
+    return np.hstack([ratio, ratio[::-1]]).astype(np.float32)
+
+
+@kernel
+def _factor(matrix: np.ndarray, size: int) -> None:
+    """Cholesky, in place in the lower triangle."""
+    for i in range(size):
+        for j in range(i + 1):
+            total = matrix[i, j]
+            for k in range(j):
+                total -= matrix[i, k] * matrix[j, k]
+            matrix[i, j] = total / matrix[j, j] if j < i else np.sqrt(max(total, _LEAST_VARIANCE))
+
+
+@kernel
+def _solve(factor: np.ndarray, size: int, vector: np.ndarray) -> None:
+    for i in range(size):
+        for k in range(i):
+            vector[i] -= factor[i, k] * vector[k]
+        vector[i] /= factor[i, i]
+    for i in range(size - 1, -1, -1):
+        vector[i] /= factor[i, i]
+        for k in range(i):
+            vector[k] -= factor[i, k] * vector[i]
+
+
+@kernel
+def _gather(basis: Basis, parents: np.ndarray, features: np.ndarray, size: int) -> int:
+    """Append the features of a row of parents, which is padded with -1."""
+    for parent in parents:
+        if parent >= 0:
+            for i in range(basis.mean_start[parent], basis.mean_start[parent + 1]):
+                for other in parents:
+                    if other == basis.partner[i]:
+                        features[size] = basis.mean[i]
+                        size += 1
+    return size
+
+
+@kernel
+def _room(basis: Basis, sets: np.ndarray) -> int:
+    widest = 0
+    for column in range(len(basis.mean_start) - 1):
+        widest = max(widest, basis.mean_start[column + 1] - basis.mean_start[column])
+    return widest * sets.shape[1] + 1
+
+
+@kernel
+def _factor_gram(design: Design, features: np.ndarray, size: int, matrix: np.ndarray) -> None:
+    for i in range(size):
+        for j in range(i + 1):
+            matrix[i, j] = design.gram[features[i], features[j]]
+        matrix[i, i] += design.ridge[features[i]]
+    _factor(matrix, size)
+
+
+@kernel
+def _standardise(design: Design, residual: np.ndarray) -> float:
+    """Scale each cell by its own spread, and return what that gains in log likelihood."""
+    pooled, gain = np.float32(0.0), 0.0
+    for value in residual:
+        pooled += value * value
+    variance = pooled / len(residual) + _LEAST_VARIANCE
+    for cell in range(len(design.cell_start) - 1):
+        part, squares = residual[design.cell_start[cell] : design.cell_start[cell + 1]], np.float32(0.0)
+        for i in range(len(part)):
+            squares += part[i] * part[i]
+        own = (squares + 4 * variance) / (len(part) + 4)
+        gain += 0.5 * len(part) * np.log(variance / own)
+        scale = np.float32(1 / np.sqrt(own))
+        for i in range(len(part)):
+            part[i] *= scale
+    return gain
+
+
+@kernel
+def _shape_gain(residual: np.ndarray, shapes: np.ndarray, position: np.ndarray) -> float:
+    """The log likelihood of the best-fitting shape over that of the Gaussian, from a histogram."""
+    counts, fits = np.zeros(_BINS, np.float32), np.zeros(_SHAPES, np.float32)
+    one, half = np.float32(1.0), np.float32((_BINS - 1) / 2)
+    for i in range(len(residual)):
+        squeezed = residual[i] / (np.float32(_REACH) + np.float32(_REACH * _SQUEEZE) * abs(residual[i]))
+        position[i] = half + half * min(max(squeezed, np.float32(-0.9999)), np.float32(0.9999))
+    for at in position:
+        low = np.uint32(at)
+        counts[low] += one - (at - np.float32(low))
+        counts[low + np.uint32(1)] += at - np.float32(low)
+    for i in range(_BINS):
+        if counts[i] > 0:
+            count, row = counts[i], shapes[i]
+            for k in range(_SHAPES):
+                fits[k] += count * row[k]
+    best = fits[0]
+    for k in range(_SHAPES):
+        best = max(best, fits[k])
+    return best
+
+
+@kernel
+def _spread_gain(design: Design, basis: Basis, parents: np.ndarray, residual: np.ndarray, size: np.ndarray) -> float:
+    """Half the score statistics for the residuals' size against each parent, less their cost."""
+    total, squares, gain = np.float32(0.0), np.float32(0.0), 0.0
+    for i in range(len(residual)):
+        size[i] = min(abs(residual[i]), np.float32(3.0))
+        total += size[i]
+        squares += size[i] * size[i]
+    variance = squares / len(size) - (total / len(size)) ** 2 + _LEAST_VARIANCE
+    for parent in parents:
+        if parent >= 0:
+            for k in range(basis.spread_start[parent], basis.spread_start[parent + 1]):
+                feature, moment = design.sample[basis.spread[k]], np.float32(0.0)
+                for i in range(len(size)):
+                    moment += size[i] * feature[i]
+                statistic = (
+                    moment**2 * design.rows / (len(size) * variance * design.gram[basis.spread[k], basis.spread[k]] + 1)
+                )
+                gain += max(0.0, statistic / 2 - 2.5)
+    return gain
+
+
+@kernel
+def regress(
+    design: Design, basis: Basis, target: int, sets: np.ndarray, shapes: np.ndarray, residual: np.ndarray
+) -> np.ndarray:
+    """Rough log evidences for rows of parents: with Gaussian errors, and what their shape and spread would add.
+
+    Empty `shapes` mean Gaussian errors. `residual` is left as that of the last row.
+    """
+    room = _room(basis, sets)
+    features, matrix, slopes = np.empty(room, np.int64), np.empty((room, room)), np.empty(room)
+    scores, scratch = np.empty((len(sets), 2)), np.empty(len(residual), np.float32)
+    for s in range(len(sets)):
+        size = _gather(basis, sets[s], features, 0)
+        _factor_gram(design, features, size, matrix)
+        squares, cost = design.gram[target, target], 0.0
+        for j in range(size):
+            slopes[j] = design.gram[target, features[j]]
+            cost += np.log(matrix[j, j] ** 2 / design.ridge[features[j]]) / 2
+        _solve(matrix, size, slopes)
+        source = design.sample[target]
+        for i in range(len(residual)):
+            residual[i] = source[i]
+        for j in range(size):
+            squares -= slopes[j] * design.gram[target, features[j]]
+            slope, source = np.float32(slopes[j]), design.sample[features[j]]
+            for i in range(len(residual)):
+                residual[i] -= slope * source[i]
+        scores[s, 0] = -design.rows / 2 * np.log(max(squares / design.rows, _LEAST_VARIANCE)) - cost
+        share = design.rows / len(residual)
+        scores[s, 1] = share * _standardise(design, residual)
+        if len(shapes):
+            scores[s, 1] += max(0.0, share * _shape_gain(residual, shapes, scratch) - np.log(design.rows) / 2)
+        if len(basis.spread):
+            scores[s, 1] += share * _spread_gain(design, basis, sets[s], residual, scratch)
+    return scores
+
+
+@kernel
+def fit_confounded(design: Design, basis: Basis, targets: np.ndarray, sets: np.ndarray) -> float:
+    """A Gaussian log evidence for equations whose errors may correlate, by iterated generalised least squares."""
+    members, gram = len(targets), design.gram
+    features, owner = np.empty(members * _room(basis, sets), np.int64), np.empty(members * _room(basis, sets), np.int64)
+    size, cost, fit = 0, 0.0, -1e300
+    for m in range(members):
+        first, size = size, _gather(basis, sets[m], features, size)
+        for i in range(first, size):
+            owner[i] = m
+            cost += np.log1p(gram[features[i], features[i]] / design.ridge[features[i]]) / 2
+    matrix, slopes = np.empty((size, size)), np.empty(size)
+    covariance, precision = np.empty((members, members)), np.zeros((members, members))
+    for m in range(members):
+        precision[m, m] = 1.0
+    for _ in range(60):
+        for i in range(size):
+            slopes[i] = 0.0
+            for m in range(members):
+                slopes[i] += precision[owner[i], m] * gram[features[i], targets[m]]
+            for j in range(i + 1):
+                matrix[i, j] = precision[owner[i], owner[j]] * gram[features[i], features[j]]
+            matrix[i, i] += design.ridge[features[i]]
+        _factor(matrix, size)
+        _solve(matrix, size, slopes)
+        for a in range(members):
+            for b in range(members):
+                covariance[a, b], precision[a, b] = gram[targets[a], targets[b]], 1.0 * design.rows * (a == b)
+        for i in range(size):
+            for m in range(members):
+                covariance[owner[i], m] -= slopes[i] * gram[features[i], targets[m]]
+                covariance[m, owner[i]] -= slopes[i] * gram[features[i], targets[m]]
+            for j in range(size):
+                covariance[owner[i], owner[j]] += slopes[i] * slopes[j] * gram[features[i], features[j]]
+        _factor(covariance, members)
+        last, fit = fit, 0.0
+        for m in range(members):
+            _solve(covariance, members, precision[m])
+            fit -= design.rows / 2 * np.log(covariance[m, m] ** 2 / design.rows)
+        if fit < last + 0.02:
+            break
+    return fit - cost
+
+
+@kernel
+def fit_loop(design: Design, basis: Basis, targets: np.ndarray, sets: np.ndarray) -> float:
+    """A Gaussian log evidence for a feedback loop, by ascent in one equation at a time.
+
+    The Jacobian is linear in each equation's coefficients, so each step has a closed form.
+    """
+    members, room = len(targets), _room(basis, sets)
+    features, matrix, weights = np.empty(room, np.int64), np.empty((room, room)), np.empty(room)
+    inverse, row = np.zeros((members, members)), np.empty(members)  # of the members' coefficients
+    log_jacobian, fit = 0.0, -1e300
+    for m in range(members):
+        inverse[m, m] = 1.0
+    for _ in range(60):
+        last, fit = fit, 0.0
+        for m in range(members):
+            features[0] = targets[m]
+            size = _gather(basis, sets[m], features, 1)
+            _factor_gram(design, features, size, matrix)
+            for i in range(size):
+                weights[i] = 0.0
+                for k in range(members):
+                    weights[i] += inverse[k, m] * (features[i] == targets[k])
+                fit -= (i > 0) * np.log1p(design.gram[features[i], features[i]] / design.ridge[features[i]]) / 2
+            _solve(matrix, size, weights)
+            for j in range(members):
+                row[j] = 0.0
+                for i in range(size):
+                    for k in range(members):
+                        row[j] += weights[i] * inverse[k, j] * (features[i] == targets[k])
+            # Scaled so that the error has unit variance; row[m] is then the factor by which the Jacobian grows.
+            scale = np.sqrt(design.rows / max(row[m], 1e-300))
+            log_jacobian += np.log(scale * row[m])
+            for k in range(members):
+                inverse[k, m] /= scale * row[m]
+                for j in range(members):
+                    inverse[k, j] -= (j != m) * inverse[k, m] * scale * row[j]
+        fit += design.rows * log_jacobian
+        if fit < last + 0.02:
+            break
+    return fit

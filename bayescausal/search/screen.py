@@ -1,0 +1,108 @@
+"""Quick estimates that decide which units are worth the engine's time."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+
+from bayescausal.graphs.units import Unit
+from bayescausal.mechanisms.mechanism import chosen_mechanisms
+from bayescausal.mechanisms.rows import Rows
+from bayescausal.search.features import Features
+from bayescausal.search.regressions import Basis, Design, error_shapes, fit_confounded, fit_loop, regress
+
+_FLEXIBLE_COST = 1.5  # the log prior odds of a straight line against the other mechanisms
+_LOADING_COST = 1.0
+_DEPENDENCE_SAMPLE = 4000
+
+
+class Screen:
+    """A variable is seen in up to three views: straight, flexible, and flexible on its normal scores."""
+
+    def __init__(self, rows: Rows, order: list[int]) -> None:
+        curved = [mechanism.name for mechanism in chosen_mechanisms(rows.settings.mechanisms)] != ["linear"]
+        self.features = features = Features(rows, order, curved)
+        columns = [rows.table.columns[position] for position in order[: len(rows.table.names)]]
+        self.is_measured = [column.kind == "continuous" and column.atom is None for column in columns]
+        self._shapes = [
+            error_shapes()[: None if m and rows.settings.noise != "gaussian" else 0] for m in self.is_measured
+        ]
+        self._straight, self._bent = features.basis(False, {}, False), features.basis(True, {}, False)
+        self._views: list[list[tuple[Basis, list[int]]]] = []
+        for v, measured in enumerate(self.is_measured):
+            parts, views = features.parts[v], [(self._straight, features.parts[v].line)]
+            if curved or rows.table.group_labels:
+                flexible = features.basis(True, features.products[v], measured)
+                views += [(flexible, targets) for targets in (parts.line, parts.ranks) if targets]
+            self._views.append(views)
+        self._designs = lru_cache(2 * len(columns))(features.design)
+        self._alone = cache(lambda v: self._scores(v, padded([()])))
+        self.gaussian_fit = cache(self._gaussian_fit)
+        self._probes = lru_cache(8 * len(columns))(self._probes_of)
+
+    def _design(self, members: Sequence[int]) -> Design:
+        return self._designs(tuple(v for v in members if self.features.disturbed[v]))
+
+    def _scores(self, v: int, sets: np.ndarray) -> np.ndarray:
+        """(views, sets, 2)."""
+        design = self._design([v])
+        residual = np.empty(design.sample.shape[1], np.float32)
+        scores = np.zeros((len(self._views[v]), len(sets), 2))
+        for view, (basis, targets) in zip(scores, self._views[v], strict=True):
+            for target in targets:
+                view += regress(design, basis, target, sets, self._shapes[v], residual)
+        return scores
+
+    def gains(self, v: int, sets: np.ndarray) -> np.ndarray:
+        """(sets, 3): the log evidence over having no parents, the part that second moments give, and the best view."""
+        scores = self._scores(v, sets) - self._alone(v)
+        totals = scores.sum(2)
+        totals[1:] -= _FLEXIBLE_COST
+        gains = np.empty((len(sets), 3))
+        gains[:, 0], gains[:, 1], gains[:, 2] = totals.max(0), scores[:, :, 0].max(0), totals.argmax(0)
+        return gains
+
+    def _gaussian_fit(self, unit: Unit, members: tuple[int, ...], bent: bool) -> float:
+        """How well a unit fits the second moments, on the rows that suit all of `members`.
+
+        Whatever the errors' shapes, the true structure fits them, so a poor figure rules a unit out.
+        """
+        targets = np.array([self.features.parts[member].line[0] for member in unit.members])
+        fit = fit_loop if unit.is_loop else fit_confounded
+        basis = self._bent if bent and not unit.is_loop else self._straight
+        loadings = sum(map(len, unit.hidden))
+        return fit(self._design(members), basis, targets, padded(unit.parents)) - _LOADING_COST * loadings
+
+    def is_bent(self, v: int, parents: tuple[int, ...]) -> bool:
+        return self._probes(v, parents)[1]
+
+    def dependence(self, parents: Sequence[tuple[int, ...]]) -> np.ndarray:
+        """For each pair, roughly the log likelihood lost by taking their residuals to be independent."""
+        probes = np.array([self._probes(v, own)[0] for v, own in enumerate(parents)])
+        variables, width, sampled = probes.shape
+        flat = probes.reshape(-1, sampled)
+        statistic = ((flat @ flat.T) ** 2).reshape(variables, width, variables, width).sum((1, 3)) * sampled
+        freedom = (probes**2).sum((1, 2))
+        excess = statistic - np.outer(freedom, freedom)
+        # On a subsample, what could be chance is not scaled up.
+        sure = np.maximum(0, excess - 4 * width)
+        return (excess + sure * (self._design([]).rows / sampled - 1)) / 2
+
+    def _probes_of(self, v: int, parents: tuple[int, ...]) -> tuple[np.ndarray, bool]:
+        """Orthonormal functions of the residual, and whether its view is a flexible one."""
+        sets, design = padded([parents]), self._design([])
+        view = int(self.gains(v, sets)[0, 2])
+        basis, targets = self._views[v][view]
+        residual = np.empty(design.sample.shape[1], np.float32)
+        regress(design, basis, targets[0], sets, self._shapes[v], residual)
+        residual = residual[:: 1 + len(residual) // _DEPENDENCE_SAMPLE].astype(float)
+        probes = np.array([residual.clip(-4, 4), np.tanh(2 * residual), np.hypot(1, residual), np.exp(-(residual**2))])
+        probes[1:] *= self.is_measured[v]  # the shape of a discrete residual always depends on the parents
+        probes -= probes.mean(1, keepdims=True)
+        squares, axes = np.linalg.eigh(probes @ probes.T)
+        return (axes * (squares > 1e-6) / np.sqrt(np.maximum(squares, 1e-6))).T @ probes, view > 0
+
+
+def padded(sets: Sequence[tuple[int, ...]]) -> np.ndarray:
+    width = max(map(len, sets))
+    return np.array([(*each, *[-1] * (width - len(each))) for each in sets], np.int64).reshape(len(sets), width)
