@@ -79,7 +79,7 @@ class MarkedGraph:
         The members of a PAG are its maximal ancestral graphs, which join a pair by one edge at most. Marks that no
         graph has, as a search can return, give the members of a nearby class.
         """
-        check_member_limit(limit)
+        check_sampling(limit, seed)
         if self.listed:
             return list(self.listed[:limit])
         return [
@@ -89,7 +89,7 @@ class MarkedGraph:
                 hidden=[(a, b) for a, b in arrows if (b, a) in arrows],
                 lagged=self.lagged,
             )
-            for arrows in sample_members(self.marks(), int(limit), seed)
+            for arrows in sample_members(self.marks(), int(limit), int(seed))
         ]
 
     def __str__(self) -> str:
@@ -110,9 +110,10 @@ class MarkedGraph:
         return hash((self.edges, self.lagged))
 
 
-def check_member_limit(limit: Any) -> None:
-    if not isinstance(limit, Integral) or int(limit) < 1:
-        raise InputError(f"The number of members must be a whole number of 1 or more, not {limit!r}.")
+def check_sampling(limit: Any, seed: Any) -> None:
+    for what, value, least in (("number of members", limit, 1), ("seed", seed, 0)):
+        if not isinstance(value, Integral) or int(value) < least:
+            raise InputError(f"The {what} must be a whole number of {least} or more, not {value!r}.")
 
 
 def pattern(graph: Any) -> MarkedGraph:

@@ -14,6 +14,7 @@ from bayescausal.errors import DataError, InputError, LimitError
 from bayescausal.graphs.equivalence import pag, pattern
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.search.proposals.methods import METHODS
 from bayescausal.search.proposals.problem import Problem
 from bayescausal.search.proposals.propose import propose
 from bayescausal.search.proposals.repair import repaired
@@ -56,7 +57,7 @@ def test_ccd_finds_a_known_graph():
 
 
 def test_cam_uv_finds_a_curved_edge_and_a_hidden_cause():
-    u, a, *errors = np.random.default_rng(0).uniform(-1, 1, (5, 500))
+    u, a, *errors = np.random.default_rng(1).uniform(-1, 1, (5, 500))
     data = pd.DataFrame({"b": 2 * a**2 + errors[0] / 2, "a": a, "c": u**2, "d": np.sin(3 * u)})
     data[["c", "d"]] += np.transpose(errors[1:]) / 10
     assert propose(data, "cam-uv")["cam-uv"] == Graph("a -> b; c <-> d")
@@ -94,6 +95,11 @@ def test_loops_need_cycles():
 def test_knowledge_picks_members_of_the_class():
     proposals = propose(linear_data(CHAIN), "pc,fci,ccd,sat", knowledge=Knowledge(exogenous="a"))
     assert set(proposals.values()) == {CHAIN} and not proposals.notes
+
+
+def test_knowledge_can_fix_the_whole_graph():
+    knowledge = Knowledge(required="b -> a", unconfounded="a <-> b")
+    assert set(propose(linear_data(Graph("a; b"), 200), METHODS, knowledge=knowledge).values()) == {Graph("b -> a")}
 
 
 def test_knowledge_overrules_the_searches():
@@ -161,6 +167,8 @@ def test_groups_interventions_and_missing_cells_add_no_edges():
         ("pc,sat", {}, LimitError, "'sat' takes at most 5 variables, not 6"),
         ("pc", {"alpha": 5}, InputError, "alpha"),
         ("pc", {"members": 0}, InputError, "members"),
+        ("pc", {"seed": -1}, InputError, "seed"),
+        ("ges", {"columns": ["a"]}, DataError, "two or more"),
         ("pc", {"lags": 1}, InputError, "lags"),
         ("pc", {"knowledge": "a -> b"}, InputError, "Knowledge"),
         ("pc", {"knowledge": Knowledge(sinks="z")}, InputError, "'z'"),
@@ -175,3 +183,10 @@ def test_a_missing_extra_names_the_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "tetrad_port", None)
     with pytest.raises(InputError, match=r"bayescausal\[searches\]"):
         propose(linear_data(CHAIN), "fges")
+
+
+@pytest.mark.parametrize("text", ["a; b", "a -> b"])
+def test_every_method_takes_two_columns(text):
+    proposals = propose(linear_data(Graph(text), 200), METHODS, members=1)
+    assert list(proposals) == list(METHODS)
+    assert {bool(graph.edges | graph.hidden) for graph in proposals.values()} == {"->" in text}

@@ -48,7 +48,7 @@ def gfci(problem: Problem) -> MarkedGraph:
 def ica_lingam(problem: Problem) -> MarkedGraph:
     from causallearn.search.FCMBased.lingam import ICALiNGAM
 
-    return _run_lingam(problem, ICALiNGAM(random_state=problem.seed))
+    return _run_lingam(problem, ICALiNGAM(random_state=problem.seed % 2**32))
 
 
 def direct_lingam(problem: Problem) -> MarkedGraph:

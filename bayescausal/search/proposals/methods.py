@@ -30,9 +30,9 @@ METHODS = {
     "sat": Method("sat:sat", _SAT, 5, finds_loops=True),
     "ica-lingam": Method("libraries:ica_lingam", _CAUSAL_LEARN, 100),
     "direct-lingam": Method("libraries:direct_lingam", _CAUSAL_LEARN, 60),
-    "parce-lingam": Method("libraries:parce_lingam", _CAUSAL_LEARN, 25, KERNEL_ROWS),
-    "rcd": Method("libraries:rcd", _CAUSAL_LEARN, 25, KERNEL_ROWS),
-    "cam-uv": Method("cam_uv:cam_uv", _CAUSAL_LEARN, 25, KERNEL_ROWS),
+    "parce-lingam": Method("libraries:parce_lingam", _CAUSAL_LEARN, 20, KERNEL_ROWS),
+    "rcd": Method("libraries:rcd", _CAUSAL_LEARN, 20, KERNEL_ROWS),
+    "cam-uv": Method("cam_uv:cam_uv", _CAUSAL_LEARN, 20, KERNEL_ROWS),
 }
 
 

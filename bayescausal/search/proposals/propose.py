@@ -16,7 +16,7 @@ from bayescausal.data.limits import MIN_ROWS
 from bayescausal.data.prepare import prepare
 from bayescausal.data.table import Table
 from bayescausal.errors import DataError, GraphError, InputError
-from bayescausal.graphs.equivalence import MarkedGraph, check_member_limit
+from bayescausal.graphs.equivalence import MarkedGraph, check_sampling
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.search.proposals.methods import METHODS, check_method_takes, method_names, reads_categories
@@ -66,7 +66,7 @@ def propose(
     how to read the data.
     """
     names = method_names(methods)
-    check_member_limit(members)
+    check_sampling(members, seed)
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
     knowledge = Knowledge() if knowledge is None else knowledge
@@ -77,6 +77,8 @@ def propose(
     table = data if isinstance(data, Table) else prepare(data, seed=seed, **reading)
     if len(table.columns) > len(table.names):
         raise InputError("propose does not combine with lags. Use discover for a time series.")
+    if len(table.names) < 2:
+        raise DataError(f"A search needs two or more variables, but there is only {table.names[0]!r}. Add a column.")
     for name in names:
         check_method_takes(name, table)
     constraints = knowledge.on(table.names, cycles=cycles)
@@ -88,7 +90,7 @@ def propose(
         method, discrete = METHODS[name], reads_categories(name, table)
         if len(used := rows[: method.max_rows]) < len(rows):
             notes.append(f"{name} used a random {len(used):,} of the {len(rows):,} rows.")
-        loops = cycles and (method.finds_loops or Graph(edges=knowledge.certain_edges, cycles=True).is_cyclic)
+        loops = cycles and method.finds_loops
         values = _values(table, used, discrete)
         problem = Problem(table.names, values, discrete, constraints, float(alpha), loops, members, seed)
         with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
