@@ -1,6 +1,6 @@
 """The pieces over which a graph's evidence factorises, by column position."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Unit(NamedTuple):
@@ -16,6 +16,12 @@ class Unit(NamedTuple):
     @classmethod
     def single(cls, member: int, parents: tuple[int, ...] = ()) -> "Unit":
         return cls((member,), (parents,))
+
+    @classmethod
+    def from_lists(cls, fields: Any) -> "Unit":
+        """From what JSON makes of one."""
+        members, parents, hidden = fields
+        return cls(tuple(members), tuple(map(tuple, parents)), tuple(map(tuple, hidden)))
 
     @property
     def is_loop(self) -> bool:

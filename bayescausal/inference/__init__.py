@@ -1,0 +1,1 @@
+"""Evidence and parameter draws for one unit."""

@@ -1,0 +1,136 @@
+"""Single-precision functions that vectorise, which the C library's do not, and the compiler settings."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
+}
+exported: Any = njit(cache=True, **_OPTIONS)
+compiled: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+inlined: Any = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+
+Single = Any  # a float32 scalar
+f4: Any = np.float32
+ZERO, HALF, ONE, TWO = f4(0), f4(0.5), f4(1), f4(2)
+LOG_TWO_PI = float(np.log(2 * np.pi))
+
+
+@intrinsic
+def _from_bits(_context: Any, bits: Any) -> Any:
+    return types.float32(types.int32), lambda _c, builder, _s, args: builder.bitcast(args[0], ir.FloatType())
+
+
+@intrinsic
+def _to_bits(_context: Any, value: Any) -> Any:
+    return types.int32(types.float32), lambda _c, builder, _s, args: builder.bitcast(args[0], ir.IntType(32))
+
+
+@inlined
+def exp(x: Single) -> Single:
+    """Clipped to [-60, 60], which keeps products clear of overflow and of slow subnormal numbers."""
+    x = x if x > f4(-60) else f4(-60)
+    x = x if x < f4(60) else f4(60)
+    twos = np.floor(x * f4(1.4426950408889634) + HALF)
+    r = x - twos * f4(0.6931471805599453)
+    series = ONE + r * (ONE + r * (HALF + r * (f4(1 / 6) + r * (f4(1 / 24) + r * (f4(1 / 119.3) + r * f4(1 / 717))))))
+    return series * _from_bits(np.int32((twos + f4(127)) * f4(2**23)))
+
+
+@inlined
+def _log_ratio(s: Single) -> Single:
+    """log((1 + s) / (1 - s)) for |s| < 0.18."""
+    square = s * s
+    return s * (TWO + square * (f4(2 / 3) + square * (f4(2 / 5) + square * f4(2 / 6.85))))
+
+
+@inlined
+def log(x: Single) -> Single:
+    bits = _to_bits(x)
+    twos = np.int32(np.int32(bits - np.int32(0x3F3504F3)) >> np.int32(23))  # leaves a mantissa in [0.707, 1.414)
+    mantissa = _from_bits(np.int32(bits - np.int32(twos << np.int32(23))))
+    return f4(twos) * f4(0.6931471805599453) + _log_ratio((mantissa - ONE) / (mantissa + ONE))
+
+
+@inlined
+def log1p(x: Single) -> Single:
+    near, far = _log_ratio(x / (TWO + x)), log(ONE + x)
+    return near if x < f4(0.4) else far
+
+
+@inlined
+def softplus(x: Single) -> tuple[Single, Single]:
+    """log(1 + exp(x)) and its derivative."""
+    small = exp(-abs(x))
+    return (x if x > ZERO else ZERO) + log1p(small), (ONE if x > ZERO else small) / (ONE + small)
+
+
+@inlined
+def add_scaled(total: np.ndarray, factor: Single, values: np.ndarray, count: int) -> None:
+    for i in range(count):
+        total[i] += factor * values[i]
+
+
+@inlined
+def dot(first: np.ndarray, second: np.ndarray, count: int) -> Single:
+    total = ZERO
+    for i in range(count):
+        total += first[i] * second[i]
+    return total
+
+
+@compiled
+def normalise(logits: np.ndarray, kinds: int, count: int, log_total: np.ndarray, inverse: np.ndarray) -> None:
+    """Log-sum-exp down the rows. Afterwards `logits * inverse` are the shares."""
+    for i in range(count):
+        log_total[i], inverse[i] = logits[0, i], ZERO
+    for k in range(1, kinds):
+        for i in range(count):
+            log_total[i] = logits[k, i] if logits[k, i] > log_total[i] else log_total[i]
+    for k in range(kinds):
+        for i in range(count):
+            logits[k, i] = exp(logits[k, i] - log_total[i])
+            inverse[i] += logits[k, i]
+    for i in range(count):
+        log_total[i] += log(inverse[i])
+        inverse[i] = ONE / inverse[i]
+
+
+@compiled
+def cholesky(matrix: np.ndarray, lower: np.ndarray) -> None:
+    """Written out because these matrices are so small that a call to LAPACK would cost more than the work."""
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= lower[i, k] * lower[j, k]
+            lower[j, i] = 0.0
+            lower[i, j] = np.sqrt(max(rest, 1e-14 * matrix[i, i])) if i == j else rest / lower[j, j]
+
+
+@compiled
+def invert(matrix: np.ndarray, inverse: np.ndarray, work: np.ndarray) -> float:
+    """Invert a positive definite matrix, and return its log determinant."""
+    size, log_determinant = len(matrix), 0.0
+    cholesky(matrix, work)
+    for i in range(size):
+        log_determinant += 2 * np.log(work[i, i])
+        work[i, i] = 1 / work[i, i]
+        for j in range(i):
+            total = 0.0
+            for k in range(j, i):
+                total += work[i, k] * work[k, j]
+            work[i, j] = -total * work[i, i]
+    for i in range(size):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(i, size):
+                total += work[k, i] * work[k, j]
+            inverse[i, j] = inverse[j, i] = total
+    return log_determinant

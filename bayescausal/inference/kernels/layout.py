@@ -1,0 +1,33 @@
+"""A form and its rows as plain arrays, which is all that the kernels see."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+CHUNK = 256
+
+# Columns of Layout.sources. A source is a member's error or, in closed form, one dimension of a hidden cause.
+FAMILY, SIZE, SLOT, SLOTS, SHAPE_AT, SHAPE_SIZE, SHAPE_SETS, INFLATED = range(8)
+# Columns of Layout.causes; the slot of each loading follows them.
+LOADINGS_AT, TARGETS, SPREADS_AT, DIMENSION, FIRST_TARGET = range(5)
+# Columns of Layout.chunks; whether each member is left alone by interventions follows them.
+START, STOP, REGIME, GROUP, FIRST_ACTIVE = range(5)
+
+
+class Layout(NamedTuple):
+    design: np.ndarray  # (features, rows); any of a warp come last
+    slots: np.ndarray  # (features,) the linear predictor that each feature adds to
+    values: np.ndarray  # (members, rows), standardised if continuous
+    codes: np.ndarray  # (members, rows): the level, or the place among the distinct counts; -1 at a continuous atom
+    weight: np.ndarray  # (rows,)
+    chunks: np.ndarray
+    sources: np.ndarray
+    tables: np.ndarray  # (sources, _): a floor; the distinct counts; or a shared scale's weights and variances
+    causes: np.ndarray
+    nodes: np.ndarray  # (nodes, hidden dimensions + 1): a quadrature grid, with its log weights last
+    joint: np.ndarray  # (joint components, sources): each source's component; empty unless in closed form
+    warp_basis: np.ndarray  # (parameters, pieces); its parameters are the last in theta
+    warp_counts: np.ndarray  # (chunks, pieces)
+    feedback: np.ndarray  # Form.inner_slopes; empty unless a loop
+    prior: np.ndarray  # (2, parameters): means and standard deviations
+    constant: float

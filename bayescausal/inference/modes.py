@@ -1,0 +1,103 @@
+"""A form's modes, and Laplace's approximation around them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescausal.inference.kernels.elementary import LOG_TWO_PI
+from bayescausal.inference.starts import Guess, twins
+from bayescausal.inference.symmetry import Symmetry
+from bayescausal.inference.target import Target
+
+SEARCH_ROWS = 2000  # modes are sought on about this many rows, and then polished on all
+_HEAT_STEPS, _STEPS = 14, 150
+_WINDOW = 5.0  # nats below the best mode at which another stops mattering
+_SAME_MODE = 3.5  # posterior standard deviations
+
+Peak = tuple[float, np.ndarray, np.ndarray]  # log posterior, place, rough covariance
+
+
+@dataclass(frozen=True)
+class Mode:
+    theta: np.ndarray
+    root: np.ndarray  # root @ root.T is the covariance
+    log_mass: float
+
+
+def climb(target: Target, guess: Guess, starts: np.ndarray, hopeless: float, race: bool = True) -> list[Peak]:
+    """The better peaks that the starts lead to, best first. In a race, half of them are dropped after a few steps."""
+    thin = target.thinned(SEARCH_ROWS)
+    ratio = target.row_count / thin.row_count
+    points, covariances = starts.copy(), np.tile(guess.covariance * ratio, (len(starts), 1, 1))
+    if race and len(points) > 3:
+        kept = np.argsort(-thin.climb(points, covariances, _HEAT_STEPS))[: (len(points) + 1) // 2]
+        points, covariances = points[kept], covariances[kept]
+    values = thin.climb(points, covariances, _STEPS, hopeless if thin is target else -np.inf)
+    mirrored = twins(target.form, points[values.argmax()])
+    if mirrored:
+        more, wider = np.array(mirrored), np.tile(guess.covariance * ratio, (len(mirrored), 1, 1))
+        values = np.r_[values, thin.climb(more, wider, _STEPS, hopeless if thin is target else -np.inf)]
+        points, covariances = np.vstack([points, more]), np.concatenate([covariances, wider])
+    kept = _distinct(target, values, points, covariances)
+    values, points, covariances = values[kept], points[kept], covariances[kept]
+    if thin is not target:
+        covariances /= ratio
+        values = target.climb(points, covariances, _STEPS, hopeless)
+    return [(values[i], points[i], covariances[i]) for i in np.argsort(-values)]
+
+
+def _distinct(target: Target, values: np.ndarray, points: np.ndarray, covariances: np.ndarray) -> list[int]:
+    if len(values) == 1:
+        return [0]
+    order = np.argsort(-values)
+    kept = [order[0]]
+    folded = Symmetry(target.form, points[order[0]]).fold(points)
+    for i in order[1:]:
+        if values[i] > values[order[0]] - _WINDOW and all(
+            (np.abs(folded[i] - folded[k]) > np.sqrt(np.abs(covariances[k].diagonal()))).any() for k in kept
+        ):
+            kept.append(i)
+    return kept
+
+
+def rough_log_mass(value: float, covariance: np.ndarray) -> float:
+    return float(value + (np.linalg.slogdet(covariance)[1] + len(covariance) * LOG_TWO_PI) / 2)
+
+
+def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
+    """The curvature comes from gradients about one standard deviation out, so kinks and flat floors do no harm."""
+    prior_sd, size = target.form.prior_sd, target.size
+    variances, axes = np.linalg.eigh(covariance / np.outer(prior_sd, prior_sd))
+    root = prior_sd[:, None] * axes * np.sqrt(np.clip(variances, 1e-14, 1))
+    for attempt in range(3):
+        values, gradients = target.with_gradient(theta + 0.7 * np.vstack([np.zeros(size), root.T, -root.T]))
+        curvature = (gradients[size + 1 :] - gradients[1 : size + 1]) @ root / 1.4
+        too_far = np.where(np.isfinite(values[1:]).reshape(2, -1).all(0), curvature.diagonal(), 25.0)
+        if too_far.max() < 6 or attempt == 2:
+            break
+        root = root / np.sqrt(np.maximum(too_far / 2, 1))
+    # In the prior's units, no direction can be much wider than the prior.
+    whitening = np.linalg.inv(root / prior_sd[:, None])
+    precisions, axes = np.linalg.eigh(whitening.T @ (curvature + curvature.T) @ whitening / 2)
+    precisions = np.maximum(np.abs(precisions), 1.0)
+    log_volume = np.log(prior_sd).sum() + (size * LOG_TWO_PI - np.log(precisions).sum()) / 2
+    return Mode(theta, prior_sd[:, None] * axes / np.sqrt(precisions), float(values[0] + log_volume))
+
+
+def modes_of(target: Target, peaks: list[Peak]) -> tuple[list[Mode], Symmetry]:
+    """Laplace's approximation at each separate peak, all in one copy of the posterior."""
+    symmetry = Symmetry(target.form, peaks[0][1])
+    modes: list[Mode] = []
+    for value, theta, covariance in peaks:
+        folded = symmetry.fold(theta[None])[0]
+        apart = all(np.linalg.norm(np.linalg.solve(mode.root, folded - mode.theta)) > _SAME_MODE for mode in modes)
+        if apart and value >= peaks[0][0] - _WINDOW:
+            modes.append(laplace(target, folded, _moved(covariance, theta, folded)))
+    return modes, symmetry
+
+
+def _moved(covariance: np.ndarray, theta: np.ndarray, folded: np.ndarray) -> np.ndarray:
+    """The covariance after the signed permutation that took theta to its image."""
+    source = np.where(folded == theta, np.arange(len(theta)), np.abs(np.abs(folded)[:, None] - np.abs(theta)).argmin(1))
+    signs = np.where(folded == theta[source], 1.0, -1.0)
+    return covariance[np.ix_(source, source)] * np.outer(signs, signs)

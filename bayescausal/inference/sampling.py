@@ -1,0 +1,121 @@
+"""A form's evidence and posterior draws by Monte Carlo.
+
+Importance sampling around the modes is tried first. Where its weights are too uneven, Markov chains explore the
+posterior, a new proposal is fitted to them, and bridge sampling (Meng and Wong 1996) joins the two.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from bayescausal.inference.chains import Chains
+from bayescausal.inference.modes import Mode
+from bayescausal.inference.proposal import Proposal, log_sum_exp
+from bayescausal.inference.symmetry import Symmetry
+from bayescausal.inference.target import Target
+
+_FIRST_DRAWS = 200
+_LEAST_EFFICIENCY = 0.15  # effective share of the importance draws, below which their error is not to be trusted
+_HEAVIEST_TAIL = 0.7  # the weights' Pareto shape
+_CHAINS = 32
+
+
+@dataclass(frozen=True)
+class Estimate:
+    log_evidence: float
+    standard_error: float
+    draws: np.ndarray
+
+
+@dataclass(frozen=True)
+class Sampler:
+    target: Target
+    modes: list[Mode]
+    symmetry: Symmetry
+    rng: np.random.Generator
+
+    def estimate(self, tolerance: float, rounds: int, draws: int = 0) -> Estimate:
+        """Work until the standard error is within the tolerance, or the effort has doubled `rounds` times."""
+        proposal = Proposal.around(self.modes)
+        points, log_weights = self._weighted(proposal, _FIRST_DRAWS)
+        while (efficiency := _efficiency(log_weights)) > _LEAST_EFFICIENCY:
+            error = np.sqrt(max(0, 1 / efficiency - 1) / len(points))
+            wanted = max(len(points) * (error / tolerance) ** 2, 1.5 * draws / efficiency)
+            if wanted > len(points) and len(points) < 2**rounds * 1000 + 10 * draws:
+                more = self._weighted(proposal, int(wanted - len(points)) + _FIRST_DRAWS // 2)
+                points, log_weights = np.vstack([points, more[0]]), np.r_[log_weights, more[1]]
+            elif _tail_shape(log_weights) > _HEAVIEST_TAIL and efficiency < 0.4:
+                break
+            else:
+                log_evidence = log_sum_exp(log_weights) - np.log(len(points)) + self.symmetry.log_copies
+                return Estimate(float(log_evidence), float(error), points[self._resampled(log_weights, draws)])
+        return self._by_chains(proposal, points, log_weights, tolerance, rounds, draws)
+
+    def _weighted(self, proposal: Proposal, count: int) -> tuple[np.ndarray, np.ndarray]:
+        points = proposal.draw(self.rng, count)
+        inside, log_weights = self.symmetry.holds(points), np.full(count, -np.inf)
+        log_weights[inside] = self.target(points[inside]) - proposal.log_density(points[inside])
+        return points, log_weights
+
+    def _resampled(self, log_weights: np.ndarray, count: int) -> np.ndarray:
+        totals = np.cumsum(np.exp(log_weights - log_weights.max()))
+        marks = (np.arange(count) + self.rng.random()) / max(1, count) * totals[-1]
+        return self.rng.permutation(np.searchsorted(totals, marks))
+
+    def _by_chains(
+        self, proposal: Proposal, points: np.ndarray, log_weights: np.ndarray, tolerance: float, rounds: int, draws: int
+    ) -> Estimate:
+        # Chains begin at the better draws of every mode; the modes themselves are there in case all draws fail.
+        points, log_weights = np.vstack([points, proposal.centres]), np.r_[log_weights, np.full(len(self.modes), -1e30)]
+        capped = np.minimum(log_weights, np.sort(log_weights)[-min(_CHAINS, np.isfinite(log_weights).sum())])
+        chains = Chains(self.target, self.symmetry, points[self._resampled(capped, _CHAINS)], self.rng)
+        sweeps, size = 8, self.target.size
+        seen = np.concatenate(chains.run(proposal, sweeps, tuning=True)[0][2:])
+        for attempt in range(rounds + 1):
+            proposal = proposal.refitted(seen, min(12, len(seen) // (12 * size)))
+            fresh = np.concatenate(chains.run(proposal, sweeps // 2, tuning=True)[0])
+            seen = np.vstack([seen, fresh])
+            proposal = proposal.refitted(seen, 0)
+            points, values = chains.run(proposal, sweeps, tuning=False)
+            fresh = np.concatenate(points)
+            own = values - proposal.log_density(fresh).reshape(values.shape)
+            log_evidence, error = _bridge(own, self._weighted(proposal, 2 * len(fresh))[1])
+            if error < tolerance and (attempt or not rounds):
+                break
+            seen, sweeps = np.vstack([seen[len(seen) // 4 :], fresh]), 2 * sweeps
+        if len(fresh) < draws:
+            more = chains.run(proposal, (draws - len(fresh)) // _CHAINS + 1, tuning=False)[0]
+            fresh = np.vstack([fresh, *more])
+        return Estimate(log_evidence + self.symmetry.log_copies, error, self.rng.permutation(fresh)[:draws])
+
+
+def _efficiency(log_weights: np.ndarray) -> float:
+    if log_weights.max() == -np.inf:
+        return 0.0
+    weights = np.exp(log_weights - log_weights.max())
+    return float(weights.mean() ** 2 / (weights**2).mean())
+
+
+def _tail_shape(log_weights: np.ndarray) -> float:
+    """Hill's estimate."""
+    tail = np.sort(log_weights)[-int(1.5 * np.sqrt(len(log_weights))) :]
+    return float(tail[1:].mean() - tail[0])
+
+
+def _bridge(own: np.ndarray, proposed: np.ndarray) -> tuple[float, float]:
+    """From log posterior minus log proposal, at the chains' draws (sweeps, chains) and at the proposal's.
+
+    The error counts each chain as one observation, so it includes any disagreement among them.
+    """
+    log_odds = np.log(own.size / 3 / len(proposed))  # successive draws of a chain are worth about a third
+    log_evidence = float(np.median(own))
+    for _ in range(100):
+        from_proposal = expit(proposed - log_evidence + log_odds) + 1e-300
+        from_chains = expit(log_evidence - own - log_odds).mean(0)
+        change = np.log(from_proposal.mean() / from_chains.mean()) - log_odds
+        log_evidence += float(np.clip(change, -5, 5))
+        if abs(change) < 1e-3:
+            break
+    variance = sum(np.var(part / part.mean(), ddof=1) / len(part) for part in (from_proposal, from_chains))
+    return log_evidence, float(np.sqrt(variance))

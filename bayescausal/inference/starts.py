@@ -1,0 +1,185 @@
+"""Where to begin the climb to a form's modes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescausal.inference.kernels.driver import gram
+from bayescausal.inference.kernels.layout import SLOT
+from bayescausal.inference.target import Target
+from bayescausal.mechanisms.form import Form
+from bayescausal.mechanisms.responses.base import Family
+from bayescausal.mechanisms.responses.continuous import Continuous, Warped
+
+_MOMENT_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Guess:
+    theta: np.ndarray
+    covariance: np.ndarray
+    residuals: np.ndarray  # (members, some rows) of least squares; zero for a discrete member
+
+
+def first_guess(target: Target, straighten: bool = True) -> Guess:
+    """Least squares, with error shapes from the residuals' moments.
+
+    With `straighten`, a warp begins at the variable's normal scores rather than at the identity.
+    """
+    form, layout = target.form, target.layout
+    theta, prior_precision, products = form.prior_mean.copy(), form.prior_sd**-2.0, gram(layout)
+    rows = float(products[0, 0])
+    precision = np.diag(prior_precision)
+    plain = len(layout.design) - layout.warp_basis.shape[1]
+    some = slice(None, None, max(1, len(form.rows) // _MOMENT_ROWS))
+    residuals = np.zeros((len(form.equations), len(layout.weight[some])))
+    information = np.full(layout.slots.max() + 1, 0.2)  # of one row about each predictor; this is a logit's
+    for m, equation in enumerate(form.equations):
+        base, slot = equation.base, layout.sources[m, SLOT]
+        if base.family == Family.COUNT:
+            mean = form.rows.scales[form.members[m]].centre
+            information[slot] = mean / (1 + mean / 5)
+        if not isinstance(base, Continuous):
+            continue
+        own = form.span([term.block for term in equation.predictors[0].terms])
+        crossed, values = products[own, -1], layout.values[m, some]
+        if isinstance(base, Warped):
+            warp = slice(len(theta) - len(base.basis), None)
+            theta[warp] = straighten * _normal_scores(base, layout.warp_counts.sum(0))
+            slopes = np.exp(theta[warp] @ base.basis)
+            crossed, values = products[own, plain:-1] @ slopes, slopes @ layout.design[plain:, some]
+        ridge = 0.3 * prior_precision[own]
+        theta[own] = np.linalg.solve(products[own, own] + np.diag(ridge), crossed + ridge * theta[own])
+        kept = (layout.codes[m, some] >= 0) & ~form.rows.was_set[some, form.members[m]]
+        residuals[m] = kept * (values - theta[own].astype(np.float32) @ layout.design[own, some])
+        square, count = residuals[m] ** 2, max(1, kept.sum())
+        variance = max(square.sum() / count, 1e-8) if kept.any() else 1.0
+        skewness, kurtosis = square @ residuals[m] / count / variance**1.5, square @ square / count / variance**2 - 3
+        theta[own.stop] = np.log(variance) / 2
+        information[slot : slot + 2] = (1 + min(skewness**2, 2)) / (variance + base.floor**2), 1.5
+        for blocks in equation.shapes:
+            _guess_shape(base, skewness, kurtosis, theta[form.span(blocks)])
+        if isinstance(base, Warped):
+            chain = base.basis * slopes
+            precision[warp, warp] += information[slot] * chain @ products[plain:, plain:-1] @ chain.T
+            precision[warp, warp] += rows / 2 * np.eye(len(chain))
+            precision[warp, own] = -information[slot] * chain @ products[plain:, own]
+            precision[own, warp] = precision[warp, own].T
+    precision[:plain, :plain] += products[:plain, :plain] * information[layout.slots[:plain]]
+    rest = np.arange(plain, len(theta) - len(layout.warp_basis))
+    precision[rest, rest] += rows / 50
+    for cause in form.causes:
+        loadings = np.arange(len(theta))[form.places[cause.loadings.name]]
+        precision[loadings, loadings] += rows * information[[layout.sources[m, SLOT] + p for m, p in cause.targets]] / 2
+    return Guess(theta, np.linalg.inv(precision), residuals)
+
+
+def _normal_scores(warp: Warped, counts: np.ndarray) -> np.ndarray:
+    """The warp that would make the variable Gaussian, from the share of rows in each piece."""
+    from scipy.special import ndtri
+
+    scores = ndtri(np.cumsum(counts + 0.5)[:-1] / (counts + 0.5).sum())
+    log_slopes = np.log(np.diff(scores) / np.diff(warp.edges[1:-1]))
+    return 2 / warp.pieces * warp.basis @ np.r_[log_slopes[0], log_slopes, log_slopes[-1]]
+
+
+def _guess_shape(response: Continuous, skewness: float, kurtosis: float, out: np.ndarray) -> None:
+    excess = kurtosis - 1.5 * skewness**2  # beyond what the skew brings
+    if response.family == Family.MIXTURE and response.size > 1:
+        out[:2] = (-0.6 * np.tanh(excess / 2) if excess > 0 else -1.2 * max(excess, -2)), 2 * np.tanh(skewness / 2)
+    elif response.family == Family.STUDENT:
+        out[0] = np.log(2 + 6 / max(kurtosis, 0.3))
+    elif response.family == Family.GENERALISED:
+        out[0] = min(2.5, -1.8 * kurtosis) if kurtosis < 0 else -np.log1p(kurtosis)
+
+
+def humped(form: Form, guess: Guess) -> np.ndarray:
+    """The guess with two humps in every mixture error: a second way to be flat, with a mode of its own."""
+    theta = guess.theta.copy()
+    for equation in form.equations:
+        if equation.base.family == Family.MIXTURE and equation.base.size > 2:
+            for blocks in equation.shapes:
+                shape = theta[form.span(blocks)]
+                shape[:4] = 0.35, 0.0, -0.7 * np.tanh(2 * shape[1]), 1.8
+    return theta
+
+
+def scattered(form: Form, guess: Guess, rng: np.random.Generator, count: int) -> np.ndarray:
+    """Starts for a district or a loop, which have many modes."""
+    starts = np.tile(guess.theta, (count, 1))
+    covariance = guess.residuals @ guess.residuals.T / guess.residuals.shape[1]
+    for theta in starts:
+        if form.is_loop:
+            inner = form.inner_slopes[form.inner_slopes >= 0]
+            theta[inner] *= rng.uniform(-0.2, 1, len(inner))
+            theta[inner] /= max(1, 1.2 * np.abs(np.linalg.eigvals(form.feedback(theta))).max())
+        else:
+            _share_out(form, theta, covariance, rng)
+    return starts
+
+
+def _share_out(form: Form, theta: np.ndarray, covariance: np.ndarray, rng: np.random.Generator) -> None:
+    """Hand a random part of the residuals' variance to the hidden causes, and undo their bias on the slopes."""
+    members, sd = len(form.equations), np.sqrt(covariance.diagonal())
+    shared, slopes = np.zeros((members, members)), form.inner_slopes
+    for cause in form.causes:
+        loadings, targets = theta[form.places[cause.loadings.name]], [m for m, _ in cause.targets]
+        sizes = np.where(sd[targets] > 0, sd[targets], 1.5 * cause.loadings.sd) / np.sqrt(len(form.causes))
+        loadings[:] = sizes * rng.uniform(0.3, 0.95, len(targets)) * rng.choice([-1, 1], len(targets))
+        for i, m in enumerate(targets[1:], 1):
+            if abs(covariance[targets[0], m]) > 0.1 * sd[targets[0]] * sd[m] and rng.random() < 0.5 + 0.5 / len(
+                form.causes
+            ):
+                loadings[i] = np.copysign(loadings[i], loadings[0] * covariance[targets[0], m])
+        direction = np.zeros(members)
+        direction[targets] = loadings * (sd[targets] > 0)
+        shared += np.outer(direction, direction)
+        shape = form.span(cause.shapes)
+        theta[shape] += 0.7 * form.prior_sd[shape] * rng.standard_normal(shape.stop - shape.start)
+        if cause.kind == "mixed":
+            theta[shape] = np.log(sizes / 3)
+    for m, equation in enumerate(form.equations):
+        if sd[m] > 0:
+            for parent in np.flatnonzero((slopes[:, m] >= 0) & (sd > 0)):
+                theta[slopes[parent, m]] -= shared[parent, m] / sd[parent] ** 2
+            theta[_log_scale(form, m)] += np.log(max(1 - 0.8 * shared[m, m] / sd[m] ** 2, 0.15)) / 2
+            shape = form.span(equation.shapes[0])
+            theta[shape] += 0.3 * form.prior_sd[shape] * rng.standard_normal(shape.stop - shape.start)
+
+
+def _log_scale(form: Form, member: int) -> int:
+    return form.places[form.equations[member].predictors[1].terms[0].block.name].start
+
+
+def twins(form: Form, theta: np.ndarray) -> list[np.ndarray]:
+    """Where a hidden cause and a cause's own error change places, other slopes fit equally well (Hoyer et al. 2008)."""
+    found = []
+    for cause in form.causes:
+        members, loadings = [m for m, _ in cause.targets], form.places[cause.loadings.name]
+        for i, m in enumerate(members):
+            own, shape = form.span(form.equations[m].shapes[0]), form.span(cause.shapes)
+            slopes, loading = form.inner_slopes[m, members], theta[loadings][i]
+            swappable = isinstance(form.equations[m].base, Continuous) and cause.kind != "mixed"
+            if not swappable or (slopes < 0).all() or abs(loading) < 1e-3:
+                continue
+            twin, scale = theta.copy(), np.copysign(np.exp(theta[_log_scale(form, m)]), loading)
+            ratios = theta[loadings] / loading
+            twin[slopes[slopes >= 0]] += ratios[slopes >= 0]
+            twin[loadings] = -scale * ratios
+            twin[loadings.start + i], twin[_log_scale(form, m)] = scale, np.log(abs(loading))
+            if own.stop - own.start == shape.stop - shape.start:
+                mirror = np.array([1, np.sign(loading), np.sign(loading), 1])[: own.stop - own.start]
+                twin[own], twin[shape] = mirror * theta[shape], mirror * theta[own]
+            found.append(twin)
+    return found
+
+
+def carried_over(form: Form, guess: Guess, other: Form, theta: np.ndarray) -> np.ndarray:
+    """A start that takes the shapes, loadings and inner slopes of a similar form's mode."""
+    start, inner = guess.theta.copy(), set(form.inner_slopes.ravel())
+    scales = {_log_scale(form, m) for m, each in enumerate(form.equations) if isinstance(each.base, Continuous)}
+    coefficients = form.places[form.equations[-1].predictors[-1].terms[-1].block.name].stop
+    for name, place in form.places.items():
+        if name in other.places and (place.start >= coefficients or place.start in inner | scales):
+            start[place] = theta[other.places[name]]
+    return start

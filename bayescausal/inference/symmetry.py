@@ -1,0 +1,52 @@
+"""Hidden causes can change sign, and change places, without changing the model."""
+
+from itertools import groupby
+from math import factorial, log
+
+import numpy as np
+
+from bayescausal.mechanisms.form import Form
+
+_MIRROR = np.array([1.0, -1.0, -1.0, 1.0])  # a ladder's shape parameters, for minus the variable
+
+
+class Symmetry:
+    """Picks one copy of the posterior, so that it alone is explored and the rest are counted.
+
+    The borders between copies are laid away from `reference`, the best mode.
+    """
+
+    def __init__(self, form: Form, reference: np.ndarray) -> None:
+        self._families = []
+        self.log_copies = 0.0
+        for _, group in groupby(form.causes, lambda cause: cause.children):
+            causes = list(group)
+            places = np.array([np.r_[form.span([cause.loadings, *cause.shapes])] for cause in causes])
+            count, width = len(causes[0].targets), places.shape[1]
+            shaped = causes[0].kind == "mixture"
+            mirror = np.r_[-np.ones(count), _MIRROR[: width - count] if shaped else np.ones(width - count)]
+            mean, sd = form.prior_mean[places], form.prior_sd[places]
+            if (mean * mirror != mean[0]).any() or (sd != sd[0]).any():
+                continue  # the user's priors tell the copies apart
+            loadings = reference[places[:, :count]]
+            loadings = loadings / (np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-12)
+            trials = np.vstack([loadings, np.random.default_rng(0).standard_normal((32, count))])
+            trials /= np.linalg.norm(trials, axis=1, keepdims=True) + 1e-12
+            axis = trials[np.abs(trials @ loadings.T).min(1).argmax()]
+            across = np.r_[-axis[1], axis[0], np.zeros(count - 2)]
+            self._families.append((places, mirror, axis, across))
+            self.log_copies += len(causes) * log(2) + log(factorial(len(causes)))
+
+    def fold(self, points: np.ndarray) -> np.ndarray:
+        """The points' images in the chosen copy."""
+        points = points.copy()
+        for places, mirror, axis, across in self._families:
+            causes = points[:, places]
+            causes *= np.where((causes[..., : len(axis)] @ axis < 0)[..., None], mirror, 1.0)
+            loadings = causes[..., : len(axis)]
+            order = np.arctan2(loadings @ across, loadings @ axis).argsort(1)
+            points[:, places] = np.take_along_axis(causes, order[..., None], 1)
+        return points
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        return (self.fold(points) == points).all(1) if self._families else np.ones(len(points), bool)

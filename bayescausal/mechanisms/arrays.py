@@ -1,0 +1,39 @@
+"""Formulas take an array namespace `xp`, so that one text serves NumPy, PyTensor and Numba."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+Array = Any  # a NumPy array or a PyTensor variable
+Namespace = Any  # NUMPY or pytensor.tensor
+
+
+class _NumPy:
+    """NumPy, with the two special functions that PyTensor keeps beside the rest."""
+
+    gammaln = staticmethod(special.gammaln)
+
+    @staticmethod
+    def logsumexp(values: np.ndarray, axis: int, keepdims: bool = False) -> np.ndarray:
+        return np.logaddexp.reduce(values, axis=axis, keepdims=keepdims)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np, name)
+
+
+NUMPY = _NumPy()
+
+
+def log_sigmoid(xp: Namespace, value: Array) -> Array:
+    return -xp.logaddexp(0.0, -value)
+
+
+def pick(rng: np.random.Generator, probabilities: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """Draw a position along the last axis."""
+    return (np.cumsum(probabilities, -1)[..., :-1] < rng.random(size)[..., None]).sum(-1)
+
+
+def take_last(xp: Namespace, table: Array, position: Array, length: int) -> Array:
+    """table[..., position], with the leading axes broadcast."""
+    return xp.where(xp.abs(position[..., None] - np.arange(length)) < 0.5, table, 0.0).sum(-1)

@@ -1,0 +1,85 @@
+"""A table laid out for fitting."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bayescausal.data.table import Table
+from bayescausal.errors import InputError, unknown_name
+from bayescausal.mechanisms.arrays import NUMPY
+from bayescausal.mechanisms.scales import Scale
+from bayescausal.mechanisms.settings import Settings
+from bayescausal.mechanisms.terms import Inputs, Term
+
+T = TypeVar("T")
+
+
+class Rows:
+    """Complete, weighted rows: a row with gaps appears once for each imputation, at a share of its weight.
+
+    Rows of one regime (group and interventions) are adjacent, and shuffled so that any stretch is a fair sample.
+    """
+
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self.table, self.settings = table, settings
+        self.names = tuple(column.name for column in table.columns)
+        for name in (name for edge in settings.priors.edges for name in edge):
+            if name not in self.names:
+                raise InputError(unknown_name("column in the priors", name, self.names))
+        missing = np.isnan(table.values)
+        self.scales = tuple(Scale(column, table.values[~missing[:, j], j]) for j, column in enumerate(table.columns))
+        self.observed_share = 1 - missing.mean(0)
+        source, values, weight = _completed(table, missing)
+        regime = _regimes(table)[source]
+        order = np.random.default_rng(0).permutation(len(source))
+        order = order[np.argsort(regime[order], kind="stable")]
+        self.source = source[order]  # each row's position in the table
+        self.values, self.weight = np.asfortranarray(values[order]), weight[order]
+        self.regime_starts = np.flatnonzero(np.diff(regime[order], prepend=-1))
+        self.groups = table.groups[self.source]
+        self.was_set, self.was_shifted = table.was_set[self.source], table.was_shifted[self.source]
+        self.ever_shifted = self.was_shifted.any(0)
+        self.inputs = Inputs.of(self.values, self.groups, self.was_shifted)
+        self._remembered: dict[Hashable, Any] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[Table, Settings]]:
+        return Rows, (self.table, self.settings)
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]
+
+    def features(self, term: Term) -> np.ndarray:
+        """(features, rows), in single precision."""
+
+        def compute() -> np.ndarray:
+            features = np.broadcast_to(term.features(NUMPY, self.inputs), (len(self), len(term.block.mean)))
+            return np.ascontiguousarray(features.T, np.float32)
+
+        # Products of two columns are too many to keep.
+        return compute() if term.key[0] == "product" else self.remember(term.key, compute)
+
+
+def _completed(table: Table, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    gappy = missing.any(1)
+    if not gappy.any():
+        return np.arange(len(gappy)), table.values, np.ones(len(gappy))
+    copies = len(table.imputations)
+    filled = np.repeat(table.values[gappy][None], copies, 0)
+    filled[:, missing[gappy]] = table.imputations
+    source = np.concatenate([np.flatnonzero(~gappy), np.tile(np.flatnonzero(gappy), copies)])
+    return source, np.vstack([table.values[~gappy], *filled]), np.where(gappy[source], 1 / copies, 1.0)
+
+
+def _regimes(table: Table) -> np.ndarray:
+    """Number the distinct patterns of group and interventions, whatever the order of the columns."""
+    regime = table.groups.astype(np.int64)
+    for j in np.argsort(table.names):
+        if table.was_set[:, j].any() or table.was_shifted[:, j].any():
+            regime = np.unique(4 * regime + 2 * table.was_set[:, j] + table.was_shifted[:, j], return_inverse=True)[1]
+    return regime
