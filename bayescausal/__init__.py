@@ -1,0 +1,62 @@
+"""Bayesian causal discovery: a posterior over causal graphs, hidden causes included."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bayescausal.api import Evidence, compare, direction, discover, evidence, fit, model
+    from bayescausal.errors import DataError, GraphError, InputError, LimitError
+    from bayescausal.graphs.equivalence import markov_equivalent, pag, pattern
+    from bayescausal.graphs.graph import Graph
+    from bayescausal.graphs.identification import identify
+    from bayescausal.graphs.knowledge import Knowledge
+    from bayescausal.mechanisms.settings import Priors
+    from bayescausal.posterior.posterior import Posterior
+    from bayescausal.posterior.storage import load
+    from bayescausal.reporting.plots import (
+        plot_do,
+        plot_dose_response,
+        plot_edges,
+        plot_effect,
+        plot_graph,
+        plot_ranking,
+        plot_residuals,
+    )
+    from bayescausal.reporting.report import report
+    from bayescausal.search.proposals.propose import propose
+    from bayescausal.simulation import simulate
+
+# Each is imported on first use, so that the command line starts at once.
+_HOMES = {
+    "api": "Evidence compare direction discover evidence fit model",
+    "errors": "DataError GraphError InputError LimitError",
+    "graphs.equivalence": "markov_equivalent pag pattern",
+    "graphs.graph": "Graph",
+    "graphs.identification": "identify",
+    "graphs.knowledge": "Knowledge",
+    "mechanisms.settings": "Priors",
+    "posterior.posterior": "Posterior",
+    "posterior.storage": "load",
+    "reporting.plots": "plot_do plot_dose_response plot_edges plot_effect plot_graph plot_ranking plot_residuals",
+    "reporting.report": "report",
+    "search.proposals.propose": "propose",
+    "simulation": "simulate",
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+
+__all__ = [
+    "DataError", "Evidence", "Graph", "GraphError", "InputError", "Knowledge", "LimitError", "Posterior", "Priors",
+    "compare", "direction", "discover", "evidence", "fit", "identify", "load", "markov_equivalent", "model", "pag",
+    "pattern", "plot_do", "plot_dose_response", "plot_edges", "plot_effect", "plot_graph", "plot_ranking",
+    "plot_residuals", "propose", "report", "simulate",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from bayescausal.mechanisms.arrays import NUMPY, Array, Namespace
+from bayescausal.mechanisms.ladder import components_of
 from bayescausal.mechanisms.responses.base import Response
 from bayescausal.mechanisms.responses.noises import Mixture, Noise
-from bayescausal.mechanisms.ladder import components_of
 from bayescausal.mechanisms.scales import Scale
 from bayescausal.mechanisms.terms import Block, numbered
 

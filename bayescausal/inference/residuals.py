@@ -1,0 +1,46 @@
+"""What a fitted form leaves unexplained."""
+
+import numpy as np
+
+from bayescausal.mechanisms.arrays import NUMPY
+from bayescausal.mechanisms.form import Form
+from bayescausal.mechanisms.terms import Inputs
+
+_HIDDEN_DRAWS = 100
+
+
+def member_order(form: Form) -> list[int]:
+    """The places of a district's equations, each after those of its parents in the district."""
+    order: list[int] = []
+    for _ in form.members:
+        waiting = [m for m in range(len(form.members)) if m not in order]
+        blocked = {form.members[m] for m in waiting}
+        order.append(min(waiting, key=lambda m: len(blocked.intersection(form.equations[m].node.parents))))
+    return order
+
+
+def residual_ranks(
+    form: Form, theta: np.ndarray, chosen: np.ndarray, rng: np.random.Generator
+) -> dict[int, np.ndarray]:
+    """Each member's rank within its predicted distribution, on the chosen rows of `form.rows`, in `member_order`.
+
+    A district's members are also conditioned on those before them, so if the form is right all ranks are
+    independent and uniform. They mean nothing where the member was set by intervention.
+    """
+    rows = form.rows
+    inputs = Inputs.of(rows.values[chosen], rows.groups[chosen], rows.was_shifted[chosen])
+    hidden = form.draw_hidden(rng, theta, (_HIDDEN_DRAWS, len(chosen)))
+    ranks, log_weights = {}, np.zeros((_HIDDEN_DRAWS if hidden else 1, len(chosen)))
+    for m in member_order(form):
+        response, position = form.equations[m].response, form.members[m]
+        predictors, shape = form.predictors(NUMPY, theta, m, inputs, hidden), form.shape(NUMPY, theta, m, inputs)
+        predictors = np.broadcast_to(predictors, (*log_weights.shape, predictors.shape[-1]))
+        jitter = int(rng.integers(2**32))  # the same spread over a jump for every hidden draw
+        each = [response.rank(np.random.default_rng(jitter), inputs.values[position], row, shape) for row in predictors]
+        weights = np.exp(log_weights - log_weights.max(0))
+        ranks[position] = (weights * each).sum(0) / weights.sum(0)
+        if hidden and len(ranks) < len(form.members):
+            log_weights += ~rows.was_set[chosen, position] * response.log_density(
+                NUMPY, inputs.values[position], predictors, shape
+            )
+    return ranks

@@ -1,0 +1,209 @@
+"""A graph as a PyMC model. It is the definition of what the engine computes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayescausal.graphs.graph import Graph
+from bayescausal.mechanisms.arrays import NUMPY, Array
+from bayescausal.mechanisms.assembly import causal_stages, units_of
+from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE, Form
+from bayescausal.mechanisms.forms import forms_of
+from bayescausal.mechanisms.hidden import HiddenCause
+from bayescausal.mechanisms.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
+from bayescausal.mechanisms.rows import Rows
+from bayescausal.mechanisms.terms import Block, Inputs, numbered
+
+
+@dataclass(frozen=True)
+class _UnitParameters:
+    forms: list[Form]
+    choice: Array
+    thetas: list[Array]
+    hidden: list[list[Array]]
+
+
+def build_model(rows: Rows, graph: Graph) -> pm.Model:
+    table = rows.table
+    units = units_of(graph, table)
+    filled = table.values.copy()
+    filled[np.isnan(filled)] = table.imputations[:1].ravel()
+    values: dict[int, Array] = {j: pt.as_tensor(filled[:, j]) for j in range(len(table.names), len(table.columns))}
+    inputs = Inputs(values, table.groups, dict(enumerate(table.was_shifted.T)))
+    with pm.Model(coords={"row": table.row_labels}) as model:
+        parameters = {unit: _unit_parameters(forms_of(rows, unit)) for unit in dict.fromkeys(units)}
+        for stage in causal_stages(graph):
+            position = table.position(stage[0])
+            if len(stage) > 1:
+                values |= _loop(parameters[units[position]], inputs, filled)
+            else:
+                values[position] = 1.0 * _variable(parameters[units[position]], position, inputs)
+    return model
+
+
+def _unit_parameters(forms: list[Form]) -> _UnitParameters:
+    choice = pm.Categorical(choice_name(forms), [form.weight for form in forms]) if len(forms) > 1 else pt.constant(0)
+    thetas = [_theta(form) for form in forms]
+    slopes = [slopes_in_units(form, theta) for form, theta in zip(forms, thetas, strict=True)]
+    for name in slopes[0]:
+        pm.Deterministic(name, pt.stack([each[name] for each in slopes])[choice])
+    hidden = [
+        [_hidden(cause, theta[form.span(cause.shapes)]) for cause in form.causes]
+        for form, theta in zip(forms, thetas, strict=True)
+    ]
+    return _UnitParameters(forms, choice, thetas, hidden)
+
+
+def _shared(name: str, create: Callable[[], Array]) -> Array:
+    model = pm.modelcontext(None)
+    return model[name] if name in model.named_vars else create()
+
+
+def _dimension(name: str, labels: Sequence[str]) -> str:
+    pm.modelcontext(None).add_coord(dimension_name(name), labels)
+    return dimension_name(name)
+
+
+def _normal(name: str, block: Block, sd: Array = None) -> Array:
+    def create() -> Array:
+        if block.labels:
+            return pm.Normal(name, block.mean, block.sd if sd is None else sd, dims=_dimension(name, block.labels))
+        return pm.Normal(name, block.mean[0], block.sd[0] if sd is None else sd)
+
+    return pt.atleast_1d(_shared(name, create))
+
+
+def _theta(form: Form) -> Array:
+    if not form.conjugate:
+        return pt.concatenate([_normal(parameter_name(form, block), block) for block in form.blocks])
+    freedom = CONJUGATE_FREEDOM + len(form.prior_mean) - 2
+    variance = pm.InverseGamma(parameter_name(form, form.blocks[-1]), freedom / 2, CONJUGATE_RIDGE / 2)
+    sd = pt.sqrt(variance / CONJUGATE_RIDGE)
+    coefficients = [_normal(parameter_name(form, block), block, sd) for block in form.blocks[:-1]]
+    return pt.concatenate([*coefficients, pt.log(variance)[None] / 2])
+
+
+def _padded(shape: Array) -> Array:
+    """PyMC takes no empty parameter. Only a warp counts from the end, and nothing counts past its own."""
+    return pt.concatenate([shape, pt.zeros((*shape.shape[:-1], 1))], -1) if shape.type.shape[-1] == 0 else shape
+
+
+def _hidden(cause: HiddenCause, shape: Array) -> Array:
+    name = safe(cause.name)
+
+    def create() -> Array:
+        return pm.CustomDist(
+            name,
+            _padded(shape),
+            np.zeros(cause.width),
+            logp=lambda value, shape, _: cause.log_density(pt, value, shape),
+            random=lambda shape, _, rng, size: cause.draw(rng, tuple(size), shape),
+            support_point=lambda value, *_: pt.zeros_like(value),
+            signature="(s),(w)->(w)",
+            dims=("row", _dimension(name, numbered(cause.width))),
+        )
+
+    return _shared(name, create)
+
+
+def _variable(unit: _UnitParameters, position: int, inputs: Inputs) -> Array:
+    rows, member = unit.forms[0].rows, unit.forms[0].members.index(position)
+    observed, was_set = rows.table.values[:, position], rows.table.was_set[:, position]
+    responses = [form.equations[member].response for form in unit.forms]
+    dtype = "float64" if rows.table.columns[position].kind == "continuous" else "int64"
+    typical = np.quantile(rows.scales[position].sample, 0.5, method="lower")
+    arguments = []
+    for form, theta, hidden in zip(unit.forms, unit.thetas, unit.hidden, strict=True):
+        arguments += [
+            form.predictors(pt, theta, member, inputs, hidden),
+            _padded(form.shape(pt, theta, member, inputs)),
+        ]
+
+    def log_density(value: Array, choice: Array, is_set: Array, _: Array, *parts: Array) -> Array:
+        density = pt.zeros(())
+        for k, response in enumerate(responses):
+            own = response.log_density(pt, 1.0 * value, parts[2 * k], parts[2 * k + 1])
+            density = pt.where(pt.eq(choice, k), own, density) if k else own
+        levels = len(rows.table.columns[position].levels) or np.inf
+        possible = (value >= 0) & (value < levels) if dtype == "int64" else True
+        return pt.where(possible, pt.where(is_set, 0.0, density), -np.inf)
+
+    def draw(choice: Any, is_set: Any, set_to: Any, *parts: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
+        k = int(np.ravel(choice)[0])
+        size = np.shape(is_set) if size is None else size
+        predictors = np.broadcast_to(parts[2 * k], (*size, parts[2 * k].shape[-1]))
+        return np.where(is_set, set_to, responses[k].draw(rng, predictors, parts[2 * k + 1])).astype(dtype)
+
+    return pm.CustomDist(
+        safe(rows.names[position]),
+        unit.choice,
+        was_set,
+        np.where(was_set, np.nan_to_num(observed, nan=typical), 0.0),
+        *arguments,
+        logp=log_density,
+        random=draw,
+        support_point=lambda value, *_: pt.full_like(value, typical),
+        signature="(),(),()," + ",".join(f"(p{k}),(s{k})" for k in range(len(responses))) + "->()",
+        dtype=dtype,
+        observed=np.ma.masked_invalid(observed) if np.isnan(observed).any() else observed.astype(dtype),
+        dims="row",
+    )
+
+
+def _loop(unit: _UnitParameters, inputs: Inputs, filled: np.ndarray) -> dict[int, Array]:
+    """The members of a loop are one joint variable, since none of them comes first."""
+    rows, members = unit.forms[0].rows, unit.forms[0].members
+    was_set, observed = rows.table.was_set[:, members], filled[:, members]
+    name = safe(", ".join(rows.names[j] for j in members) + " loop")
+    outside = sorted({parent for each in unit.forms[0].equations for parent in each.node.parents} - set(members))
+    sizes = [len(form.prior_mean) for form in unit.forms]
+
+    def given(parents: Array, inside: Array) -> Inputs:
+        values = {j: parents[:, k + 1] for k, j in enumerate(outside)} | {
+            j: inside[:, m] for m, j in enumerate(members)
+        }
+        return inputs._replace(values=values)
+
+    def log_density(value: Array, choice: Array, parents: Array, _: Array, *thetas: Array) -> Array:
+        densities = []
+        for form, theta in zip(unit.forms, map(pt.flatten, thetas), strict=True):
+            known = given(parents, value)
+            total = pt.log(pt.abs(pt.linalg.det(np.eye(len(members)) - form.feedback(theta) * ~was_set[:, None, :])))
+            for m, equation in enumerate(form.equations):
+                predictors, shape = form.predictors(pt, theta, m, known), form.shape(pt, theta, m, known)
+                total += ~was_set[:, m] * equation.response.log_density(pt, value[:, m], predictors, shape)
+            densities.append(total)
+        return pt.stack(densities)[pt.flatten(choice)[0]]
+
+    def draw(choice: Any, parents: Any, _: Any, *thetas: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
+        k = int(np.ravel(choice)[0])
+        form, theta = unit.forms[k], thetas[k].reshape(-1, sizes[k])[0]
+        known = given(parents, np.zeros(observed.shape) + [rows.scales[j].centre for j in members])
+        drawn = [
+            equation.response.draw(rng, form.predictors(NUMPY, theta, m, known), form.shape(NUMPY, theta, m, known))
+            for m, equation in enumerate(form.equations)
+        ]
+        return form.equilibrium(theta, np.where(was_set, observed, np.column_stack(drawn)), was_set)
+
+    stability = [
+        pt.where(pt.abs(pt.linalg.matrix_power(form.feedback(theta), 2**13)).sum() < 1, -form.log_stable_share, -np.inf)
+        for form, theta in zip(unit.forms, unit.thetas, strict=True)
+    ]
+    pm.Potential(f"{name} is stable", pt.stack(stability)[unit.choice])
+    loop = pm.CustomDist(
+        name,
+        unit.choice,
+        pt.stack([pt.zeros(len(observed)), *(inputs.values[j] for j in outside)], -1),
+        np.zeros(len(members)),
+        *unit.thetas,
+        logp=log_density,
+        random=draw,
+        signature="(),(o),(m)," + ",".join(f"(t{k})" for k in range(len(sizes))) + "->(m)",
+        observed=observed,
+        dims=("row", _dimension(name, [rows.names[j] for j in members])),
+    )
+    return {j: pm.Deterministic(safe(rows.names[j]), loop[:, m], dims="row") for m, j in enumerate(members)}

@@ -1,0 +1,90 @@
+"""The keywords that every verb shares, and the work of setting up from them."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from pathlib import Path
+from typing import Any, TypedDict
+
+from bayescausal.data.prepare import prepare
+from bayescausal.data.table import Table
+from bayescausal.errors import InputError, unknown_name
+from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.mechanisms.settings import Priors, Settings
+from bayescausal.posterior.structure import Call
+from bayescausal.progress import compile_notice, progress_bar
+from bayescausal.search.scorer import Scorer
+
+
+class Options(TypedDict, total=False):
+    seed: int
+    progress: bool | None
+    mechanisms: str | Sequence[str]
+    noise: str
+    hidden: int | str
+    priors: Priors | Mapping[str, Any] | None
+    knowledge: Knowledge | str | Path | None
+    types: Mapping[str, str] | None
+    interventions: Any
+    groups: str | None
+    lags: int
+    time: str | None
+    series: str | None
+    cycles: bool
+    executor: Any
+    cache: str | Path | None
+
+
+_READING = ("types", "interventions", "groups", "lags", "time", "series")
+_WITHOUT_EFFECT = ("progress", "executor", "cache", "seed")
+
+
+class Setup:
+    def __init__(self, data: Any, options: Options) -> None:
+        for name in options:
+            if name not in Options.__annotations__:
+                raise InputError(unknown_name("keyword", name, Options.__annotations__))
+        self.data, self.options = data, dict[str, Any](options)
+        self.seed, self.cycles = options.get("seed", 0), bool(options.get("cycles"))
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise InputError(f"seed={self.seed!r} is not usable. Give a whole number, 0 or above.")
+        chosen = {name: self.options[name] for name in ("mechanisms", "noise", "hidden") if name in options}
+        self.settings = Settings(**chosen, priors=Priors.of(options.get("priors")))
+        knowledge = options.get("knowledge")
+        self.knowledge = Knowledge.read(knowledge) if isinstance(knowledge, str | Path) else knowledge
+        if not isinstance(self.knowledge, Knowledge | None):
+            raise InputError(f"knowledge={knowledge!r} is not understood. Give bc.Knowledge(...) or a file's path.")
+
+    def table(self, **choices: Any) -> Table:
+        reading = {name: self.options[name] for name in _READING if name in self.options}
+        return prepare(self.data, **reading | choices, seed=int(self.seed))
+
+    @contextmanager
+    def scorer(self, table: Table) -> Iterator[Scorer]:
+        shown = self.options.get("progress")
+        visible = sys.stderr.isatty() or "ipykernel" in sys.modules if shown is None else shown
+        with (
+            compile_notice(lambda text: shown is False or print(text, file=sys.stderr)),
+            progress_bar(visible) as progress,
+        ):
+            yield Scorer(
+                table, self.settings, int(self.seed), self.options.get("executor"), self.options.get("cache"), progress
+            )
+
+    def call(self, verb: str, **arguments: Any) -> Call:
+        given = {name: value for name, value in self.options.items() if name not in _WITHOUT_EFFECT}
+        given |= {"knowledge": self.knowledge.to_dict()} if self.knowledge else {}
+        given |= {"priors": self.settings.to_dict()["priors"]} if given.get("priors") else {}
+        source = Path(self.data).name if isinstance(self.data, str | Path) else None
+        return Call(verb, int(self.seed), source, _plain(arguments | given))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, str | bool | int | float):
+        return value
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return [_plain(item) for item in value] if isinstance(value, Sequence | set | frozenset) else str(value)

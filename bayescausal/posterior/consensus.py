@@ -1,0 +1,44 @@
+"""One graph that sums up a posterior."""
+
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+
+from bayescausal.errors import InputError
+from bayescausal.graphs.graph import Graph
+from bayescausal.mechanisms.assembly import graph_of
+from bayescausal.posterior.structure import Structure
+
+
+def consensus(posterior: Structure, threshold: float) -> Graph:
+    """The edges and hidden causes above the threshold, surest first, leaving out any edge that would close a cycle.
+
+    A loop that is itself above the threshold is kept. Where the result would break the user's knowledge,
+    the best graph stands in for it.
+    """
+    if not 0 < threshold < 1:
+        raise InputError(f"threshold={threshold!r} is not a probability. Give a number between 0 and 1.")
+    names, weighing = posterior.variables, posterior.weighing
+    loops = [
+        graph_of([unit], posterior.table)
+        for unit, probability in zip(weighing.units, weighing.unit_probabilities, strict=True)
+        if unit.is_loop and probability > threshold
+    ]
+    kept = nx.DiGraph(edge for loop in loops for edge in loop.edges)
+    kept.add_nodes_from(names)
+    edges = posterior.edge_probabilities.values
+    for cause, effect in sorted(np.argwhere(edges > threshold).tolist(), key=lambda edge: -edges[tuple(edge)]):
+        if not nx.has_path(kept, names[effect], names[cause]):
+            kept.add_edge(names[cause], names[effect])
+    lagged = []
+    if len(posterior.table.columns) > len(names):
+        likely = np.argwhere(posterior.lagged_edge_probabilities.values > threshold)
+        lagged = [(names[cause], names[effect], int(lag) + 1) for lag, cause, effect in likely]
+    shared = posterior.confounder_probabilities.values > threshold
+    groups = {children for unit in weighing.units for children in unit.hidden}
+    groups |= {tuple(pair) for pair in np.argwhere(np.triu(shared)).tolist()}
+    likely_groups = [set(group) for group in groups if all(shared[pair] for pair in combinations(group, 2))]
+    hidden = [[names[j] for j in group] for group in likely_groups if not any(group < other for other in likely_groups)]
+    graph = Graph(nodes=names, edges=list(kept.edges), hidden=hidden, lagged=lagged, cycles=True)
+    return posterior.graph() if posterior.knowledge and posterior.knowledge.violation(graph) else graph

@@ -1,0 +1,64 @@
+"""The one type of answer."""
+
+from html import escape
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
+
+import xarray as xr
+
+from bayescausal.graphs.graph import Graph
+from bayescausal.posterior import summary
+from bayescausal.posterior.consensus import consensus
+from bayescausal.posterior.datatree import to_datatree
+from bayescausal.posterior.effects.queries import EffectQueries
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+class Posterior(EffectQueries):
+    """A posterior over causal graphs and their parameters, from `fit`, `compare`, `direction` or `discover`."""
+
+    def consensus(self, threshold: float = 0.5) -> Graph:
+        """The edges and hidden causes above the threshold, as one graph that is acyclic unless a loop is likely."""
+        return consensus(self, threshold)
+
+    def model(self, graph: Any = 0) -> "pm.Model":
+        """The PyMC model of a candidate, by name or rank, or of any Graph such as `consensus()`."""
+        from bayescausal.mechanisms.pymc_model import build_model
+
+        return build_model(self.rows, graph.on(self.variables) if isinstance(graph, Graph) else self.graph(graph))
+
+    def to_datatree(self, graph: int | str = 0) -> xr.DataTree:
+        """Parameter draws of one candidate, the likeliest by default, for ArviZ."""
+        return to_datatree(self, graph)
+
+    def check(self, **options: Any) -> Any:
+        """Does the model fit, and did the computation converge?"""
+        from bayescausal.posterior.checks.check import check
+
+        return check(self, **options)
+
+    def save(self, path: str | Path) -> None:
+        """Write one netCDF file, which holds the data too."""
+        from bayescausal.posterior.storage import save
+
+        save(self, path)
+
+    @property
+    def finding(self) -> list[str]:
+        """The finding in plain sentences, the headline first."""
+        return [*summary.finding(self), *summary.qualifications(self)]
+
+    def __str__(self) -> str:
+        paragraphs = [" ".join(self.finding), *(f"Note: {note}" for note in self.notes)]
+        return "\n".join(fill(paragraph, 100, break_on_hyphens=False) for paragraph in paragraphs)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        headline, *rest = map(escape, self.finding)
+        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+        ranking = self.top(6).to_html(index=False, float_format="{:.2f}".format)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{headline}</b> {" ".join(rest)}</p>{ranking}<ul>{notes}</ul></div>'

@@ -1,0 +1,148 @@
+"""A posterior's finding in plain sentences."""
+
+from itertools import combinations
+
+import numpy as np
+
+from bayescausal.graphs.text import quote
+from bayescausal.posterior.structure import Structure
+
+SURE, LIKELY = 0.9, 0.75
+_LISTED = 8
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which no data can justify."""
+    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def finding(posterior: Structure) -> list[str]:
+    """The first sentence is the headline."""
+    if posterior.call.verb == "fit":
+        return [f"Fitted one graph, which is taken as given: {posterior.graph()}."]
+    if posterior.call.verb == "compare":
+        return _comparison(posterior)
+    return _pair(posterior) if len(posterior.variables) == 2 else _discovery(posterior)
+
+
+def _pair(posterior: Structure) -> list[str]:
+    x, y = posterior.variables
+    edges, hidden = posterior.edge_probabilities.values, float(posterior.confounder_probabilities[0, 1])
+    both = posterior.probability(lambda graph: graph.is_cyclic)
+    answers = {
+        f"{x} causes {y}": edges[0, 1] - both,
+        f"{y} causes {x}": edges[1, 0] - both,
+        f"neither {x} nor {y} causes the other": max(0, 1 - edges.sum() + both),
+        **({f"{x} and {y} cause each other": both} if both else {}),
+    }
+    best = max(answers, key=answers.__getitem__)
+    rest = ", ".join(f"{percent(p)} that {answer}" for answer, p in answers.items() if answer != best)
+    if answers[best] >= LIKELY:
+        verdict = "The data say that" if answers[best] >= SURE else "The data lean one way, without settling it:"
+        sentences = [f"{verdict} {best} (probability {percent(answers[best])}).", f"That leaves {rest}."]
+    else:
+        sentences = [
+            f"We cannot tell from these data whether {x} causes {y}, {y} causes {x}, or neither.",
+            f"The probability is {percent(answers[best])} that {best}, {rest}.",
+        ]
+    if any(unit.hidden for unit in posterior.weighing.units):
+        if hidden >= LIKELY:
+            sentences.append(f"Something unseen probably causes both ({percent(hidden)}).")
+        elif hidden <= 1 - LIKELY:
+            sentences.append(f"There is little sign that something unseen causes both ({percent(hidden)}).")
+        else:
+            sentences.append(f"Whether something unseen causes both is open ({percent(hidden)}).")
+    return sentences
+
+
+def _comparison(posterior: Structure) -> list[str]:
+    ranking = posterior.ranking
+    labels = [row.graph if row.name == row.graph else f"{row.name!r} ({row.graph})" for row in ranking.itertuples()]
+    chances = [percent(probability) for probability in ranking.probability]
+    if len(ranking) == 1:
+        return [f"There is only one distinct candidate: {labels[0]}."]
+    if ranking.probability[0] >= LIKELY:
+        verdict = "The data favour" if ranking.probability[0] >= SURE else "The data lean, without settling it, to"
+        sentences = [
+            f"{verdict} {labels[0]}, with probability {chances[0]} among {len(ranking)} candidates.",
+            f"Next comes {labels[1]}, with {chances[1]}.",
+        ]
+    else:
+        close = max(2, min(_LISTED // 2, int((ranking.probability > ranking.probability[0] / 4).sum())))
+        sentences = [
+            f"We cannot tell from these data which of the {len(ranking)} candidates is right.",
+            "The likeliest: " + "; then ".join(f"{labels[i]}, with {chances[i]}" for i in range(close)) + ".",
+        ]
+    if posterior.weighing.own_models:
+        sentences.append("Edge probabilities and effects are among the graphs alone, without your own models.")
+    return sentences
+
+
+def _listing(lead: str, items: list[tuple[float, str]]) -> list[str]:
+    shown = [f"{text} ({percent(probability)})" for probability, text in sorted(items, key=lambda item: -item[0])]
+    more = f", and {len(shown) - _LISTED} more" if len(shown) > _LISTED else ""
+    return [f"{lead}: {', '.join(shown[:_LISTED])}{more}."] if shown else []
+
+
+def _discovery(posterior: Structure) -> list[str]:
+    names = [quote(name) for name in posterior.variables]
+    edges, hidden = posterior.edge_probabilities.values, posterior.confounder_probabilities.values
+    arrows = [(edges[i, j], f"{names[i]} -> {names[j]}") for i, j in np.argwhere(edges >= LIKELY)]
+    sure = [arrow for arrow in arrows if arrow[0] >= SURE]
+    pairs = list(combinations(range(len(names)), 2))
+    shared = [(hidden[i, j], f"{names[i]} <-> {names[j]}") for i, j in pairs if hidden[i, j] >= LIKELY]
+    linked = np.minimum(1, edges + edges.T + hidden * (1 - edges - edges.T).clip(0))
+    unclear = [
+        (linked[i, j], f"{names[i]} and {names[j]}")
+        for i, j in pairs
+        if linked[i, j] >= LIKELY and max(edges[i, j], edges[j, i], hidden[i, j]) < LIKELY
+    ]
+    if sure:
+        count = "one direct cause is" if len(sure) == 1 else f"{len(sure)} direct causes are"
+        headline = f"Among {len(names)} variables, {count} well supported."
+    elif arrows or shared or unclear:
+        headline = f"We cannot tell with confidence what causes what among these {len(names)} variables."
+    else:
+        headline = f"We cannot tell of any same-time link among these {len(names)} variables."
+    sentences = [
+        headline,
+        *_listing("Well supported", sure),
+        *_listing("Likely", [arrow for arrow in arrows if arrow[0] < SURE]),
+        *_listing("Probably sharing a hidden cause", shared),
+        *_listing("Linked, but we cannot tell which way", unclear),
+    ]
+    if len(posterior.table.columns) > len(names):
+        lagged = posterior.lagged_edge_probabilities.values
+        found = [(lagged[k, i, j], f"{names[i]}[-{k + 1}] -> {names[j]}") for k, i, j in np.argwhere(lagged >= LIKELY)]
+        sentences += _listing("Acting with a delay", found)
+    return sentences
+
+
+def qualifications(posterior: Structure) -> list[str]:
+    """What a reader needs beside the finding: changes between groups, Gaussian errors, and any caution."""
+    sentences, caution = [], posterior.weighing.caution
+    if posterior.table.group_labels:
+        changed = 1 - posterior.change_probabilities["same"]
+        sentences += _listing(
+            "Mechanisms that differ between groups", [(p, v) for v, p in changed.items() if p >= LIKELY]
+        )
+    if posterior.call.verb == "fit":
+        return sentences
+    if posterior.rows.settings.noise == "gaussian":
+        best = posterior.classes.iloc[0]
+        sentences.append(
+            "With Gaussian errors, straight-line graphs of one equivalence class fit equally well. "
+            f"The likeliest class is {best['class']} ({percent(best.probability)})."
+        )
+    reasons = {
+        "the rows are not independent": caution.dependence,
+        "some cells are missing": caution.gaps,
+        "no candidate describes the data exactly": caution.misfit,
+    }
+    if caution.power < 1:
+        because = " and ".join(reason for reason, factor in reasons.items() if factor < 1)
+        sentences.append(
+            f"The probabilities are more cautious than the raw evidence, which counts at {min(99, 100 * caution.power):.2g}% "
+            f"of its strength, because {because}."
+        )
+    return sentences
