@@ -79,12 +79,17 @@ def _normal(name: str, block: Block, sd: Array = None) -> Array:
 
 def _theta(form: Form) -> Array:
     if not form.conjugate:
-        return pt.concatenate([_normal(parameter_name(form, block), block) for block in form.blocks])
+        return _joined(form, [_normal(parameter_name(form, block), block) for block in form.blocks])
     freedom = CONJUGATE_FREEDOM + len(form.prior_mean) - 2
     variance = pm.InverseGamma(parameter_name(form, form.blocks[-1]), freedom / 2, CONJUGATE_RIDGE / 2)
     sd = pt.sqrt(variance / CONJUGATE_RIDGE)
     coefficients = [_normal(parameter_name(form, block), block, sd) for block in form.blocks[:-1]]
-    return pt.concatenate([*coefficients, pt.log(variance)[None] / 2])
+    return _joined(form, [*coefficients, pt.log(variance)[None] / 2])
+
+
+def _joined(form: Form, parts: list[Array]) -> Array:
+    """PyTensor broadcasts only along axes that it knows to have length one, so it must know every length."""
+    return pt.specify_shape(pt.concatenate(parts), len(form.prior_mean))
 
 
 def _padded(shape: Array) -> Array:
@@ -116,7 +121,7 @@ def _variable(unit: _UnitParameters, position: int, inputs: Inputs) -> Array:
     responses = [form.equations[member].response for form in unit.forms]
     dtype = "float64" if rows.table.columns[position].kind == "continuous" else "int64"
     typical = np.quantile(rows.scales[position].sample, 0.5, method="lower")
-    arguments = []
+    cells, arguments = np.nan_to_num(observed, nan=typical).astype(dtype), []
     for form, theta, hidden in zip(unit.forms, unit.thetas, unit.hidden, strict=True):
         arguments += [
             form.predictors(pt, theta, member, inputs, hidden),
@@ -129,7 +134,7 @@ def _variable(unit: _UnitParameters, position: int, inputs: Inputs) -> Array:
             own = response.log_density(pt, 1.0 * value, parts[2 * k], parts[2 * k + 1])
             density = pt.where(pt.eq(choice, k), own, density) if k else own
         levels = len(rows.table.columns[position].levels) or np.inf
-        possible = (value >= 0) & (value < levels) if dtype == "int64" else True
+        possible = (value >= 0) & (value < levels) if dtype == "int64" else np.array(True)
         return pt.where(possible, pt.where(is_set, 0.0, density), -np.inf)
 
     def draw(choice: Any, is_set: Any, set_to: Any, *parts: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
@@ -142,14 +147,14 @@ def _variable(unit: _UnitParameters, position: int, inputs: Inputs) -> Array:
         safe(rows.names[position]),
         unit.choice,
         was_set,
-        np.where(was_set, np.nan_to_num(observed, nan=typical), 0.0),
+        was_set * cells,
         *arguments,
         logp=log_density,
         random=draw,
         support_point=lambda value, *_: pt.full_like(value, typical),
         signature="(),(),()," + ",".join(f"(p{k}),(s{k})" for k in range(len(responses))) + "->()",
         dtype=dtype,
-        observed=np.ma.masked_invalid(observed) if np.isnan(observed).any() else observed.astype(dtype),
+        observed=np.ma.array(cells, mask=np.isnan(observed)) if np.isnan(observed).any() else cells,
         dims="row",
     )
 
@@ -170,8 +175,8 @@ def _loop(unit: _UnitParameters, inputs: Inputs, filled: np.ndarray) -> dict[int
 
     def log_density(value: Array, choice: Array, parents: Array, _: Array, *thetas: Array) -> Array:
         densities = []
-        for form, theta in zip(unit.forms, map(pt.flatten, thetas), strict=True):
-            known = given(parents, value)
+        for form, flat in zip(unit.forms, map(pt.flatten, thetas), strict=True):
+            theta, known = _joined(form, [flat]), given(parents, value)
             total = pt.log(pt.abs(pt.linalg.det(np.eye(len(members)) - form.feedback(theta) * ~was_set[:, None, :])))
             for m, equation in enumerate(form.equations):
                 predictors, shape = form.predictors(pt, theta, m, known), form.shape(pt, theta, m, known)
