@@ -14,7 +14,7 @@ from bayescausal.data.limits import check_limit
 from bayescausal.errors import GraphError
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
-from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, is_acyclic, renumbered
+from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
 from bayescausal.search.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.exact import sum_exactly
 from bayescausal.search.gibbs import count_broken
@@ -32,7 +32,7 @@ _MOST_EXACT_EVERY_ROUND = 12
 _SCORE_ALL = 100  # parent sets; with no more than this, none is left to the screen
 _WORTH_SCORING = 0.004  # a hopeful posterior probability
 _LIKELY = 0.05
-_ROUNDS = 25
+_ROUNDS = 30
 _SWEEPS = 30
 # Budgets of units for each variable, before tempering and again after it.
 _SINGLES, _JOINS = 100, 25
@@ -203,12 +203,12 @@ class _Search:
     def _explore(self, joining: bool) -> None:
         for _ in range(_ROUNDS):
             evidence = self._evidence()
-            weights = self._weights(self.sets.guesses(evidence, hopeful=True))
-            summed = self._sum(weights)
+            hoped = self.sets.guesses(evidence, hopeful=True)
+            summed = self._sum(self._weights(hoped))
             appeal = summed.appeal * np.isnan(evidence)
             wanted = np.argsort(-appeal, kind="stable")[: min((appeal > _WORTH_SCORING).sum(), self._singles_left)]
             self._singles_left = max(0, self._singles_left - len(wanted))
-            joined = self._propose_joins(summed, weights) if joining else []
+            joined = self._propose_joins(summed, hoped) if joining else []
             self._score([*joined, *np.union1d(wanted, self.chains.modes[0])], Effort.GLANCE)
             self._try_homes(joined)
             size = len(self.catalogue)
@@ -220,19 +220,18 @@ class _Search:
                 return
         self.complete = False
 
-    def _propose_joins(self, summed: Summed, weights: np.ndarray) -> list[int]:
-        graphs = np.unique(np.vstack([self.chains.modes[:CHAINS], summed.draws[:: len(summed.draws) // 2]]), axis=0)
-        odds = graph_weights(graphs, weights, self.catalogue.layout())
-        most = min(self._joins_left, 3 * max(10, self.variables))
-        joined = self.joins.propose(summed, zip(graphs, odds - odds.max(), strict=True), self.power, most)
+    def _propose_joins(self, summed: Summed, evidence: np.ndarray) -> list[int]:
+        graphs = self.chains.modes[:CHAINS]
+        odds = graph_weights(graphs, self._weights(evidence), self.catalogue.layout())
+        most = min(self._joins_left, 2 * max(10, self.variables))
+        joined = self.joins.propose(summed, zip(graphs, odds - odds.max(), strict=True), evidence, self.power, most)
         self._joins_left = max(0, self._joins_left - len(joined))
         return joined
 
     def _try_homes(self, joined: list[int]) -> None:
         """Offer the chains each new unit within the graph that it was made for."""
         for index in joined:
-            if is_acyclic(self.catalogue.units_of(home := self.joins.homes[index])):
-                self.chains.suggest(home[None])
+            self.chains.suggest(self.joins.homes[index][None])
 
     def _refine(self) -> None:
         """Spend more effort on the units whose probability it could move most."""

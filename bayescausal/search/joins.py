@@ -15,13 +15,17 @@ from bayescausal.graphs.units import Unit
 from bayescausal.search.catalogue import Summed, is_acyclic, reach
 from bayescausal.search.edits import Cause, Edge, Patch, confoundings, loopings, variations
 from bayescausal.search.gibbs import WIDEST
+from bayescausal.search.lessons import changes_between, expected_surprises
 from bayescausal.search.parents import ParentSets
 
 MOST_CONFOUNDED = 4  # variables in a district
 MOST_CAUSES = 2  # hidden, in a district
 _WORTH_TRYING = -4.5  # a log probability
 _DEPENDENT = 4.0  # log likelihood between residuals that makes two variables neighbours
-_CYCLE_COST = 4.0  # of a move that needs other edges to turn
+_SHAPE_LOSS, _SHAPE_GAIN = 0.8, 0.1  # how much of a change in the residuals' shapes a move is expected to keep
+_MEMBER_COST = 1.0  # larger units take longer to score
+_SURE_BONUS = 4.5  # where some hidden cause or loop is certain, its details deserve a wider look
+_WORST_SURPRISE = 40.0
 _MOST_RINGS = 30  # for each variable
 _PER_TEAM = 3  # moves on the same variables in one round, since the first results guide the rest
 
@@ -29,7 +33,7 @@ _PER_TEAM = 3  # moves on the same variables in one round, since the first resul
 class Move(NamedTuple):
     old: tuple[Unit, ...]
     new: tuple[Unit, ...]
-    fit: float  # the change in the Gaussian log evidence
+    evidence: float  # the expected change in its log
     prior: float
 
 
@@ -38,6 +42,9 @@ class Joins:
         self.sets, self.catalogue, self.screen = sets, sets.catalogue, sets.screen
         self.confounders, self.cycles = confounders, cycles
         self.homes: dict[int, np.ndarray] = {}  # a graph that holds each proposed unit
+        self._tried: list[Move] = []
+        self._changes = cache(changes_between)
+        self._tries = np.zeros((self.catalogue.variables,) * 2)
         self._confounding = cache(lambda old, group: self._moves(old, confoundings(Patch.of(old), group)))
         self._looping = cache(lambda old, ring: self._moves(old, loopings(Patch.of(old), ring)))
         self._varying = cache(lambda unit: self._moves((unit,), variations(Patch.of([unit]))))
@@ -46,28 +53,48 @@ class Joins:
         self._log_prior = cache(self.catalogue.prior.log_weight)
 
     def propose(
-        self, summed: Summed, sources: Iterable[tuple[np.ndarray, float]], power: float, most: int
+        self, summed: Summed, sources: Iterable[tuple[np.ndarray, float]], evidence: np.ndarray, power: float, most: int
     ) -> list[int]:
         """Add the most promising new units to the catalogue. `sources` are graphs with their log odds to the best."""
         standing = np.log(np.maximum(summed.appeal, 1e-300))
+        is_joined = self.catalogue.layout().team[summed.draws] >= self.catalogue.variables
+        is_sure = (is_joined.mean(0) > 0.95).tolist()
         ranked: list[tuple[float, Move, np.ndarray]] = []
 
         def consider(graph: np.ndarray, moves: Iterable[Move], odds: float, hope: float) -> None:
             for move in moves:
-                if (rank := odds + power * (move.fit + hope) + move.prior) > _WORTH_TRYING:
+                rank = odds + power * (move.evidence + hope) + move.prior
+                rank -= _MEMBER_COST * (max(len(unit.members) for unit in move.new) - 2)
+                sure = [is_sure[member] for unit in move.old for member in unit.members]
+                rank += _SURE_BONUS * (sum(sure) / len(sure)) ** 2
+                if rank > _WORTH_TRYING and self._fresh(move):
                     ranked.append((rank, move, graph))
 
         for graph, odds in sources:
-            dependence = self.screen.dependence(self.catalogue.parents(graph))
+            dependence = self.screen.dependence(self.catalogue.units_of(graph))
+            # Dependence that earlier moves failed to explain is probably chance.
+            hopes = np.maximum(0, dependence) / (1 + self._tries / _PER_TEAM)
             for group, moves in self._openings(graph, dependence):
-                hope = sum(max(0.0, dependence[pair]) for pair in combinations(group, 2))
+                apart = [(a, b) for a, b in combinations(sorted(group), 2) if graph[a] != graph[b]]
+                hope = sum(hopes[pair] for pair in apart) / max(1, len(apart))
                 consider(graph, moves, max(odds, standing[graph[list(group)]].min()), hope)
         for index, home in self.homes.items():
             if standing[index] > _WORTH_TRYING - 4:
                 holders = np.flatnonzero(summed.draws[:, self.catalogue.units[index].members[0]] == index)
                 graph = summed.draws[holders[0]] if len(holders) else home
                 consider(graph, self._follow_ups(index, graph), standing[index], 1.0)
+        tried = [self._changes(move.old, move.new) for move in self._tried]
+        surprises = [self._surprise(move, evidence) for move in self._tried]
+        lessons = expected_surprises(tried, surprises, [self._changes(move.old, move.new) for _, move, _ in ranked])
+        ranked = [(rank + power * lesson, *rest) for (rank, *rest), lesson in zip(ranked, lessons, strict=True)]
         return self._admit(ranked, most)
+
+    def _fresh(self, move: Move) -> list[Unit]:
+        return [unit for unit in move.new if len(unit.members) > 1 and unit not in self.catalogue.index]
+
+    def _surprise(self, move: Move, evidence: np.ndarray) -> float:
+        old, new = (sum(evidence[self.catalogue.index[unit]] for unit in units) for units in (move.old, move.new))
+        return max(new - old - move.evidence, -_WORST_SURPRISE)
 
     def _openings(self, graph: np.ndarray, dependence: np.ndarray) -> Iterator[tuple[Iterable[int], list[Move]]]:
         edges = self.catalogue.edges(graph)
@@ -110,6 +137,10 @@ class Joins:
             best = max([unit, *_without_a_shared_parent(unit)], key=lambda each: sum(scores([each])))
             return unit if best is unit else pruned(best)
 
+        def shape(units: Iterable[Unit]) -> float:
+            rows = [row for unit in units for row in zip(unit.members, unit.parents, strict=True)]
+            return sum(self.screen.shape_gain(*row) for row in rows)
+
         old_fit, old_prior = scores(old)
         moves = {}
         for patch in dict.fromkeys(patches):
@@ -117,7 +148,10 @@ class Joins:
             if units and len(units) < len(variables) and all(map(self._is_allowed, units)):
                 for new in dict.fromkeys([units, tuple(map(pruned, units))]):
                     fit, prior = scores(new)
-                    moves[new] = Move(old, new, fit - old_fit, prior - old_prior)
+                    sharper = 0.0 if any(unit.is_loop for unit in old + new) else shape(new) - shape(old)
+                    # Within a district, the hidden cause can account for what least squares takes for a loss.
+                    sharper *= _SHAPE_GAIN if sharper > 0 or len(old) == 1 else _SHAPE_LOSS
+                    moves[new] = Move(old, new, fit - old_fit + sharper, prior - old_prior)
         return [move for new, move in moves.items() if new != old]
 
     def _is_allowed(self, unit: Unit) -> bool:
@@ -128,23 +162,22 @@ class Joins:
         return fits and self._log_prior(unit) > -np.inf
 
     def _admit(self, ranked: list[tuple[float, Move, np.ndarray]], most: int) -> list[int]:
-        queue = []
-        for rank, move, graph in ranked:
-            if any(len(unit.members) > 1 and unit not in self.catalogue.index for unit in move.new):
-                queue.append((rank, move, graph))
-        queue = sorted(queue, key=lambda entry: -entry[0])[: 4 * most]
-        queue = [(rank - _CYCLE_COST * self._makes_cycle(move, graph), move, graph) for rank, move, graph in queue]
         admitted: list[int] = []
-        for rank, move, graph in sorted(queue, key=lambda entry: -entry[0]):
-            fresh = [unit for unit in move.new if len(unit.members) > 1 and unit not in self.catalogue.index]
-            if rank < _WORTH_TRYING or len(admitted) >= most:
+        for rank, move, graph in sorted(ranked, key=lambda entry: -entry[0]):
+            fresh = self._fresh(move)
+            if len(admitted) >= most or rank < _WORTH_TRYING:
                 break
-            if fresh and sum(self.catalogue.units[i].members == fresh[0].members for i in admitted) < _PER_TEAM:
+            if not fresh or sum(self.catalogue.units[i].members == fresh[0].members for i in admitted) >= _PER_TEAM:
+                continue
+            if not self._makes_cycle(move, graph):
+                self._tried.append(move)
                 home = graph.copy()
                 for unit in move.new:
                     home[list(unit.members)] = self.sets.add(unit)
-                admitted += [self.catalogue.index[unit] for unit in fresh]
-                self.homes |= {self.catalogue.index[unit]: home for unit in fresh}
+                for unit in fresh:
+                    admitted.append(self.catalogue.index[unit])
+                    self.homes[admitted[-1]] = home
+                    self._tries[np.ix_(unit.members, unit.members)] += 1
         return admitted
 
     def _makes_cycle(self, move: Move, graph: np.ndarray) -> bool:

@@ -50,8 +50,8 @@ def error_shapes() -> np.ndarray:
 
 
 @kernel
-def _factor(matrix: np.ndarray, size: int) -> None:
-    """Cholesky, in place in the lower triangle."""
+def cholesky(matrix: np.ndarray, size: int) -> None:
+    """In place, in the lower triangle."""
     for i in range(size):
         for j in range(i + 1):
             total = matrix[i, j]
@@ -61,7 +61,7 @@ def _factor(matrix: np.ndarray, size: int) -> None:
 
 
 @kernel
-def _solve(factor: np.ndarray, size: int, vector: np.ndarray) -> None:
+def solve(factor: np.ndarray, size: int, vector: np.ndarray) -> None:
     for i in range(size):
         for k in range(i):
             vector[i] -= factor[i, k] * vector[k]
@@ -73,7 +73,7 @@ def _solve(factor: np.ndarray, size: int, vector: np.ndarray) -> None:
 
 
 @kernel
-def _gather(basis: Basis, parents: np.ndarray, features: np.ndarray, size: int) -> int:
+def gather(basis: Basis, parents: np.ndarray, features: np.ndarray, size: int) -> int:
     """Append the features of a row of parents, which is padded with -1."""
     for parent in parents:
         if parent >= 0:
@@ -86,7 +86,7 @@ def _gather(basis: Basis, parents: np.ndarray, features: np.ndarray, size: int) 
 
 
 @kernel
-def _room(basis: Basis, sets: np.ndarray) -> int:
+def most_features(basis: Basis, sets: np.ndarray) -> int:
     widest = 0
     for column in range(len(basis.mean_start) - 1):
         widest = max(widest, basis.mean_start[column + 1] - basis.mean_start[column])
@@ -94,12 +94,12 @@ def _room(basis: Basis, sets: np.ndarray) -> int:
 
 
 @kernel
-def _factor_gram(design: Design, features: np.ndarray, size: int, matrix: np.ndarray) -> None:
+def factor_gram(design: Design, features: np.ndarray, size: int, matrix: np.ndarray) -> None:
     for i in range(size):
         for j in range(i + 1):
             matrix[i, j] = design.gram[features[i], features[j]]
         matrix[i, i] += design.ridge[features[i]]
-    _factor(matrix, size)
+    cholesky(matrix, size)
 
 
 @kernel
@@ -174,17 +174,17 @@ def regress(
 
     Empty `shapes` mean Gaussian errors. `residual` is left as that of the last row.
     """
-    room = _room(basis, sets)
+    room = most_features(basis, sets)
     features, matrix, slopes = np.empty(room, np.int64), np.empty((room, room)), np.empty(room)
     scores, scratch = np.empty((len(sets), 2)), np.empty(len(residual), np.float32)
     for s in range(len(sets)):
-        size = _gather(basis, sets[s], features, 0)
-        _factor_gram(design, features, size, matrix)
+        size = gather(basis, sets[s], features, 0)
+        factor_gram(design, features, size, matrix)
         squares, cost = design.gram[target, target], 0.0
         for j in range(size):
             slopes[j] = design.gram[target, features[j]]
             cost += np.log(matrix[j, j] ** 2 / design.ridge[features[j]]) / 2
-        _solve(matrix, size, slopes)
+        solve(matrix, size, slopes)
         source = design.sample[target]
         for i in range(len(residual)):
             residual[i] = source[i]
@@ -201,89 +201,3 @@ def regress(
         if len(basis.spread):
             scores[s, 1] += share * _spread_gain(design, basis, sets[s], residual, scratch)
     return scores
-
-
-@kernel
-def fit_confounded(design: Design, basis: Basis, targets: np.ndarray, sets: np.ndarray) -> float:
-    """A Gaussian log evidence for equations whose errors may correlate, by iterated generalised least squares."""
-    members, gram = len(targets), design.gram
-    features, owner = np.empty(members * _room(basis, sets), np.int64), np.empty(members * _room(basis, sets), np.int64)
-    size, cost, fit = 0, 0.0, -1e300
-    for m in range(members):
-        first, size = size, _gather(basis, sets[m], features, size)
-        for i in range(first, size):
-            owner[i] = m
-            cost += np.log1p(gram[features[i], features[i]] / design.ridge[features[i]]) / 2
-    matrix, slopes = np.empty((size, size)), np.empty(size)
-    covariance, precision = np.empty((members, members)), np.zeros((members, members))
-    for m in range(members):
-        precision[m, m] = 1.0
-    for _ in range(60):
-        for i in range(size):
-            slopes[i] = 0.0
-            for m in range(members):
-                slopes[i] += precision[owner[i], m] * gram[features[i], targets[m]]
-            for j in range(i + 1):
-                matrix[i, j] = precision[owner[i], owner[j]] * gram[features[i], features[j]]
-            matrix[i, i] += design.ridge[features[i]]
-        _factor(matrix, size)
-        _solve(matrix, size, slopes)
-        for a in range(members):
-            for b in range(members):
-                covariance[a, b], precision[a, b] = gram[targets[a], targets[b]], 1.0 * design.rows * (a == b)
-        for i in range(size):
-            for m in range(members):
-                covariance[owner[i], m] -= slopes[i] * gram[features[i], targets[m]]
-                covariance[m, owner[i]] -= slopes[i] * gram[features[i], targets[m]]
-            for j in range(size):
-                covariance[owner[i], owner[j]] += slopes[i] * slopes[j] * gram[features[i], features[j]]
-        _factor(covariance, members)
-        last, fit = fit, 0.0
-        for m in range(members):
-            _solve(covariance, members, precision[m])
-            fit -= design.rows / 2 * np.log(covariance[m, m] ** 2 / design.rows)
-        if fit < last + 0.02:
-            break
-    return fit - cost
-
-
-@kernel
-def fit_loop(design: Design, basis: Basis, targets: np.ndarray, sets: np.ndarray) -> float:
-    """A Gaussian log evidence for a feedback loop, by ascent in one equation at a time.
-
-    The Jacobian is linear in each equation's coefficients, so each step has a closed form.
-    """
-    members, room = len(targets), _room(basis, sets)
-    features, matrix, weights = np.empty(room, np.int64), np.empty((room, room)), np.empty(room)
-    inverse, row = np.zeros((members, members)), np.empty(members)  # of the members' coefficients
-    log_jacobian, fit = 0.0, -1e300
-    for m in range(members):
-        inverse[m, m] = 1.0
-    for _ in range(60):
-        last, fit = fit, 0.0
-        for m in range(members):
-            features[0] = targets[m]
-            size = _gather(basis, sets[m], features, 1)
-            _factor_gram(design, features, size, matrix)
-            for i in range(size):
-                weights[i] = 0.0
-                for k in range(members):
-                    weights[i] += inverse[k, m] * (features[i] == targets[k])
-                fit -= (i > 0) * np.log1p(design.gram[features[i], features[i]] / design.ridge[features[i]]) / 2
-            _solve(matrix, size, weights)
-            for j in range(members):
-                row[j] = 0.0
-                for i in range(size):
-                    for k in range(members):
-                        row[j] += weights[i] * inverse[k, j] * (features[i] == targets[k])
-            # Scaled so that the error has unit variance; row[m] is then the factor by which the Jacobian grows.
-            scale = np.sqrt(design.rows / max(row[m], 1e-300))
-            log_jacobian += np.log(scale * row[m])
-            for k in range(members):
-                inverse[k, m] /= scale * row[m]
-                for j in range(members):
-                    inverse[k, j] -= (j != m) * inverse[k, m] * scale * row[j]
-        fit += design.rows * log_jacobian
-        if fit < last + 0.02:
-            break
-    return fit

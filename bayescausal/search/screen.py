@@ -1,15 +1,18 @@
 """Quick estimates that decide which units are worth the engine's time."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
 
 from bayescausal.graphs.units import Unit
+from bayescausal.graphs.walks import reachable
 from bayescausal.mechanisms.mechanism import chosen_mechanisms
 from bayescausal.mechanisms.rows import Rows
 from bayescausal.search.features import Features
-from bayescausal.search.regressions import Basis, Design, error_shapes, fit_confounded, fit_loop, regress
+from bayescausal.search.moments import fit_district, fit_loop
+from bayescausal.search.regressions import Basis, Design, error_shapes, regress
 
 _FLEXIBLE_COST = 1.5  # the log prior odds of a straight line against the other mechanisms
 _LOADING_COST = 1.0
@@ -37,6 +40,7 @@ class Screen:
             self._views.append(views)
         self._designs = lru_cache(2 * len(columns))(features.design)
         self._alone = cache(lambda v: self._scores(v, padded([()])))
+        self._gains_of = cache(lambda v, parents: self.gains(v, padded([parents]))[0].tolist())
         self.gaussian_fit = cache(self._gaussian_fit)
         self._probes = lru_cache(8 * len(columns))(self._probes_of)
 
@@ -68,17 +72,28 @@ class Screen:
         Whatever the errors' shapes, the true structure fits them, so a poor figure rules a unit out.
         """
         targets = np.array([self.features.parts[member].line[0] for member in unit.members])
-        fit = fit_loop if unit.is_loop else fit_confounded
-        basis = self._bent if bent and not unit.is_loop else self._straight
-        loadings = sum(map(len, unit.hidden))
-        return fit(self._design(members), basis, targets, padded(unit.parents)) - _LOADING_COST * loadings
+        design, sets = self._design(members), padded(unit.parents)
+        if unit.is_loop:
+            return fit_loop(design, self._straight, targets, sets)
+        loadings = np.array([[member in children for children in unit.hidden] for member in unit.members], float)
+        cost = _LOADING_COST * sum(map(len, unit.hidden))
+        return fit_district(design, self._bent if bent else self._straight, targets, sets, loadings) - cost
 
     def is_bent(self, v: int, parents: tuple[int, ...]) -> bool:
-        return self._probes(v, parents)[1]
+        return self._gains_of(v, parents)[2] > 0
 
-    def dependence(self, parents: Sequence[tuple[int, ...]]) -> np.ndarray:
-        """For each pair, roughly the log likelihood lost by taking their residuals to be independent."""
-        probes = np.array([self._probes(v, own)[0] for v, own in enumerate(parents)])
+    def shape_gain(self, v: int, parents: tuple[int, ...]) -> float:
+        return self._gains_of(v, parents)[0] - self._gains_of(v, parents)[1]
+
+    def dependence(self, units: Sequence[Unit]) -> np.ndarray:
+        """For each pair in a graph, roughly the log likelihood lost by taking their residuals to be independent."""
+        regressors = {}
+        for unit in units:
+            parents = dict(zip(unit.members, unit.parents, strict=True))
+            for v in unit.members:
+                # Least squares is biased within a unit, so a parent's own parents are needed to clear the residual.
+                regressors[v] = tuple(sorted(reachable([v], defaultdict(tuple, parents).__getitem__) - {v}))
+        probes = np.array([self._probes(v, regressors[v]) for v in sorted(regressors)])
         variables, width, sampled = probes.shape
         flat = probes.reshape(-1, sampled)
         statistic = ((flat @ flat.T) ** 2).reshape(variables, width, variables, width).sum((1, 3)) * sampled
@@ -88,10 +103,10 @@ class Screen:
         sure = np.maximum(0, excess - 4 * width)
         return (excess + sure * (self._design([]).rows / sampled - 1)) / 2
 
-    def _probes_of(self, v: int, parents: tuple[int, ...]) -> tuple[np.ndarray, bool]:
-        """Orthonormal functions of the residual, and whether its view is a flexible one."""
+    def _probes_of(self, v: int, parents: tuple[int, ...]) -> np.ndarray:
+        """Orthonormal functions of the residual."""
         sets, design = padded([parents]), self._design([])
-        view = int(self.gains(v, sets)[0, 2])
+        view = int(self._gains_of(v, parents)[2])
         basis, targets = self._views[v][view]
         residual = np.empty(design.sample.shape[1], np.float32)
         regress(design, basis, targets[0], sets, self._shapes[v], residual)
@@ -100,7 +115,7 @@ class Screen:
         probes[1:] *= self.is_measured[v]  # the shape of a discrete residual always depends on the parents
         probes -= probes.mean(1, keepdims=True)
         squares, axes = np.linalg.eigh(probes @ probes.T)
-        return (axes * (squares > 1e-6) / np.sqrt(np.maximum(squares, 1e-6))).T @ probes, view > 0
+        return (axes * (squares > 1e-6) / np.sqrt(np.maximum(squares, 1e-6))).T @ probes
 
 
 def padded(sets: Sequence[tuple[int, ...]]) -> np.ndarray:
