@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 
 from bayescausal.errors import InputError
 
+NETCDF = b"\x89HDF\r\n\x1a\n"  # how a saved posterior starts
+
 
 def check_output(path: str | Path, inputs: Iterable[str | Path] = (), *, starts_with: bytes = b"") -> Path:
     """The path, if it can be written and is none of the inputs.

@@ -24,7 +24,7 @@ class Check:
     findings: tuple[Finding, ...]
     loo: Any = None  # ArviZ's ELPDData
     fit_indices: dict[str, float] | None = None  # chi_square, degrees_of_freedom, p_value, rmsea and cfi
-    stability: pd.DataFrame | None = None  # with `bootstrap`: link, probability, and its mean over the resamples
+    stability: pd.DataFrame | None = None  # with `bootstrap`: link, probability, resampled (its mean), kept
 
     @property
     def passed(self) -> bool:
@@ -48,7 +48,7 @@ class Check:
         }
 
     def __str__(self) -> str:
-        lines = [f"{result:<16}{check.capitalize()}. {detail}" for check, result, detail in self.findings]
+        lines = [f"{result:<16}{check[0].upper()}{check[1:]}. {detail}" for check, result, detail in self.findings]
         return "\n".join(
             [fill(self.verdict, 100), "", *(fill(line, 100, subsequent_indent=" " * 16) for line in lines)]
         )
@@ -60,4 +60,5 @@ class Check:
             "<tr>" + "".join(f'<td style="text-align: left">{escape(cell)}</td>' for cell in finding) + "</tr>"
             for finding in self.findings
         )
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.verdict)}</b></p><table>{rows}</table></div>'
+        body = f"<p><b>{escape(self.verdict)}</b></p><table>{rows}</table>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

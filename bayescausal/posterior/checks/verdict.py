@@ -1,0 +1,107 @@
+"""The quick checks, which alone decide whether a posterior's likeliest graph fits."""
+
+from scipy.special import chdtrc
+
+from bayescausal.graphs.text import quote
+from bayescausal.posterior.checks.alarms import in_words, judge
+from bayescausal.posterior.checks.computation import convergence
+from bayescausal.posterior.checks.independencies import missing_links
+from bayescausal.posterior.checks.result import Finding
+from bayescausal.posterior.checks.sample import units_in
+from bayescausal.posterior.structure import Structure
+from bayescausal.search.misfit import ChiSquare, Misfit, unexplained
+
+_GROSS_SHAPE = 0.05  # nats a row; no error family is exact, so less than this is only a doubt
+
+
+def verdict(posterior: Structure) -> str:
+    """One plain sentence."""
+    *fit, computation = deciding_findings(posterior)
+    failed, doubted = ([each.detail for each in fit if each.result == result] for result in ("failed", "doubt"))
+    alone = posterior.call.verb == "fit"
+    subject = "The graph" if alone else "The likeliest graph"
+    if failed:
+        none = "None of the graphs" if posterior.weighing.own_models else "None of the candidates"
+        lead = "The graph does not fit the data:" if alone else f"{none} fits the data: even in the likeliest,"
+        sentence = f"{lead} {_clause(failed[0])}"
+    elif doubted:
+        sentence = f"{subject} fits the data only roughly: {_clause(doubted[0])}"
+    else:
+        sentence = f"{subject} passes the tests of fit"
+    if computation.result != "ok":
+        sentence += f"{'; and' if failed or doubted else ', but'} {_clause(computation.detail.split('. ')[0])}"
+    return f"{sentence}."
+
+
+def _clause(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:].removesuffix(".")
+
+
+def deciding_findings(posterior: Structure) -> tuple[Finding, ...]:
+    """Those of the fit, then that of the computation. They are worked out once for each posterior."""
+
+    def compute() -> tuple[Finding, ...]:
+        return _links(posterior), *_errors(posterior), convergence(posterior)
+
+    return posterior.rows.remember(("checks", posterior.weighing), compute)
+
+
+def _links(posterior: Structure) -> Finding:
+    names, tests = [quote(name) if name in posterior.variables else name for name in posterior.rows.names], {}
+    for pair, p_value in missing_links(posterior).items():
+        label = " with ".join(names[j] for j in sorted(pair))
+        # Two variables that do not cause each other are tested from both sides.
+        tests[label] = min(1, 2 * min(p_value, tests[label])) if label in tests else p_value
+    result, culprits = judge(tests)
+    if culprits:
+        detail = f"The data link {in_words(culprits)} in a way that the graph rules out."
+    elif tests:
+        detail = f"The data agree with the graph on the pairs that it leaves unlinked ({len(tests):,} tested)."
+    else:
+        detail = "The graph leaves no pair unlinked that can be tested."
+    return Finding("implied independencies", result, detail)
+
+
+def _errors(posterior: Structure) -> list[Finding]:
+    weighing, places = posterior.weighing, units_in(posterior)
+    units, scores = [weighing.units[i] for i in places], [weighing.scores[i] for i in places]
+    found = unexplained(posterior.rows, units, scores, posterior.call.seed)
+    misfits = {quote(posterior.variables[position]): misfit for position, misfit in found.items()}
+
+    def p_values(part: str) -> dict[str, float]:
+        tests: dict[str, ChiSquare] = {name: getattr(misfit, part) for name, misfit in misfits.items()}
+        share = posterior.table.independent_share
+        return {name: float(chdtrc(test.freedom, test.value * share)) for name, test in tests.items() if test.freedom}
+
+    judged = {part: judge(p_values(part)) for part in ("dependence", "shape")}
+    result, culprits = judged["shape"]
+    if result == "failed" and not any(_is_gross(misfits[name]) for name in culprits):
+        judged["shape"] = "doubt", culprits
+    if weighing.caution.misfit < 1 and not any(culprits for _, culprits in judged.values()):
+        # Whatever was enough to make the probabilities cautious is at least a doubt.
+        _, part, name = min((p, part, name) for part in judged for name, p in p_values(part).items())
+        judged[part] = "doubt", [name]
+    return [
+        Finding(check, result, alarm.format(in_words(culprits)) if culprits else fine if result == "ok" else untested)
+        for (result, culprits), (check, alarm, fine, untested) in zip(judged.values(), _WORDING, strict=True)
+    ]
+
+
+def _is_gross(misfit: Misfit) -> bool:
+    return misfit.shape.excess() > _GROSS_SHAPE * misfit.rows
+
+
+_WORDING = (
+    (
+        "independent errors",
+        "The errors of {} still depend on the supposed causes.",
+        "No variable's errors depend on its causes.",
+        "No variable has a cause to test its errors against.",
+    ),
+    (
+        "error shapes",
+        "The errors of {} do not have the fitted shape.",
+        "Every variable's errors have the fitted shape.",
+        "There are too few rows to test.",
+    ),
+)
