@@ -1,8 +1,6 @@
 """A form's log posterior as a fast function of its parameters."""
 
 from dataclasses import dataclass
-from functools import cache
-from itertools import product
 
 import numpy as np
 
@@ -11,7 +9,7 @@ from bayescausal.inference.kernels.layout import CHUNK, FIRST_ACTIVE, FIRST_TARG
 from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.form import Form
 from bayescausal.mechanisms.forms import check_size
-from bayescausal.mechanisms.hidden import grid, shared_scale_nodes
+from bayescausal.mechanisms.hidden import shared_scale_nodes
 from bayescausal.mechanisms.responses.base import Family
 from bayescausal.mechanisms.responses.continuous import Warped
 from bayescausal.mechanisms.responses.inflated import Inflated
@@ -108,11 +106,6 @@ def _warp(rows: Rows, position: int, warp: Warped, chunks: np.ndarray) -> tuple[
     return np.ascontiguousarray(warp.lengths(NUMPY, standard).T, np.float32), counts
 
 
-@cache
-def _joint_components(sizes: tuple[int, ...], repeats: tuple[int, ...]) -> np.ndarray:
-    return np.repeat(np.array(list(product(*map(range, sizes))), np.int64), repeats, axis=1)
-
-
 def _layout(form: Form, worth: float) -> Layout:
     rows, members = form.rows, form.members
     chunks = rows.remember(("chunks", members), lambda: _chunks(rows, members))
@@ -161,14 +154,8 @@ def _layout(form: Form, worth: float) -> Layout:
                 )
                 tables.append(np.zeros(1))
 
-    nodes, joint = np.zeros((1, dimensions + 1)), _NO_INDICES
-    if form.is_closed:
-        sizes = [each.response.size for each in form.equations]
-        sizes += [len(shared_scale_nodes()[0]) if cause.kind == "mixed" else cause.components for cause in form.causes]
-        joint = _joint_components(tuple(sizes), (1,) * len(members) + tuple(cause.width for cause in form.causes))
-    elif form.causes:
-        levels = all(each.response.family in (Family.ORDINAL, Family.CATEGORICAL) for each in form.equations)
-        nodes = np.column_stack(grid(form.causes, coarse=levels))
+    joint = form.joint_components if form.is_closed else _NO_INDICES
+    nodes = np.column_stack(form.grid) if form.causes and not form.is_closed else np.zeros((1, dimensions + 1))
     padded = np.zeros((len(tables), max(map(len, tables))))
     for row, table in zip(padded, tables, strict=True):
         row[: len(table)] = table

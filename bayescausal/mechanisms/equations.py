@@ -43,6 +43,12 @@ class Equation:
         """The response, without any inflation."""
         return self.response.base if isinstance(self.response, Inflated) else self.response
 
+    @property
+    def measured(self) -> Continuous:
+        """The response of a member that is known to be continuous."""
+        assert isinstance(self.base, Continuous)
+        return self.base
+
     @cached_property
     def shapes(self) -> list[list[Block]]:
         """The response's shape parameters: one set, or one for each group."""

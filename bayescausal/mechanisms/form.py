@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from bayescausal.errors import InputError
 from bayescausal.mechanisms.arrays import Array, Namespace
 from bayescausal.mechanisms.equations import Equation
-from bayescausal.mechanisms.hidden import HiddenCause
+from bayescausal.mechanisms.hidden import HiddenCause, grid
 from bayescausal.mechanisms.responses.base import Family
 from bayescausal.mechanisms.rows import Rows
 from bayescausal.mechanisms.terms import Block, Inputs
@@ -123,12 +124,38 @@ class Form:
             sum(_dot(term.features(xp, inputs), theta[..., self.places[term.block.name]]) for term in predictor.terms)
             for predictor in self.equations[member].predictors
         ]
-        for cause, values in zip(self.causes, hidden, strict=False):
+        total = xp.stack(xp.broadcast_arrays(*totals), -1)
+        if not len(hidden):
+            return total
+        return total + _dot(xp.concatenate(list(hidden), -1)[..., None, :], self.loadings(xp, theta, member))
+
+    def loadings(self, xp: Namespace, theta: Array, member: int) -> Array:
+        """(..., predictors, hidden dimensions): what each standard hidden value adds to one equation's predictors."""
+        columns = []
+        for cause in self.causes:
             matrix = cause.matrix(xp, theta[..., self.places[cause.loadings.name]], theta[..., self.span(cause.shapes)])
-            for row, (target, predictor) in enumerate(cause.targets):
-                if target == member:
-                    totals[predictor] = totals[predictor] + _dot(values, matrix[..., row, :])
-        return xp.stack(xp.broadcast_arrays(*totals), -1)
+            own = [
+                [target == (member, p) for target in cause.targets]
+                for p in range(len(self.equations[member].predictors))
+            ]
+            columns.append((matrix[..., None, :, :] * np.array(own)[..., None]).sum(-2))
+        return xp.concatenate(columns, -1)
+
+    @cached_property
+    def grid(self) -> tuple[np.ndarray, np.ndarray]:
+        """Nodes and log weights over the hidden causes, where there is no closed form."""
+        levels = all(each.response.family in (Family.ORDINAL, Family.CATEGORICAL) for each in self.equations)
+        return grid(self.causes, coarse=levels)
+
+    @property
+    def source_sizes(self) -> tuple[int, ...]:
+        """In closed form, the number of mixture components of each member's error and then of each hidden cause."""
+        return (*(each.response.size for each in self.equations), *(cause.components for cause in self.causes))
+
+    @property
+    def joint_components(self) -> np.ndarray:
+        """Every choice of one component in each error and hidden dimension. A cause's dimensions choose together."""
+        return _joint_components(self.source_sizes, (1,) * len(self.equations) + tuple(c.width for c in self.causes))
 
     def draw_hidden(self, rng: np.random.Generator, theta: np.ndarray, size: tuple[int, ...]) -> list[np.ndarray]:
         return [cause.draw(rng, size, theta[..., self.span(cause.shapes)]) for cause in self.causes]
@@ -176,6 +203,11 @@ def slope_unit(rows: Rows, parent: int, child: int) -> float:
     cause, effect = rows.scales[parent], rows.scales[child]
     per = 1.0 if cause.column.kind == "categorical" else cause.spread
     return (effect.spread if effect.column.kind == "continuous" else 1.0) / per
+
+
+@cache
+def _joint_components(sizes: tuple[int, ...], repeats: tuple[int, ...]) -> np.ndarray:
+    return np.repeat(np.array(list(product(*map(range, sizes))), np.int64), repeats, axis=1)
 
 
 @cache

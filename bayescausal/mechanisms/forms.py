@@ -9,7 +9,7 @@ from bayescausal.errors import InputError, LimitError
 from bayescausal.graphs.units import Unit
 from bayescausal.mechanisms.equations import Change, Equation, equation, responses_for
 from bayescausal.mechanisms.form import Form
-from bayescausal.mechanisms.hidden import MOST_GRID_CAUSES, HiddenCause, Kind
+from bayescausal.mechanisms.hidden import MOST_GRID_CAUSES, SCALE_NODES, HiddenCause, Kind
 from bayescausal.mechanisms.mechanism import Mechanism, Node, all_mechanisms, chosen_mechanisms
 from bayescausal.mechanisms.responses.noises import Mixture, noise_named
 from bayescausal.mechanisms.rows import Rows
@@ -122,7 +122,7 @@ def _district_forms(nodes: list[Node], unit: Unit, change: Change) -> Iterator[F
                     for node in nodes
                 )
                 kind: Kind = "mixed" if count == "mixed" else "mixture" if closed or not measured else "student-t"
-                components = components if closed and name == "mixture" else 1
+                components = SCALE_NODES if kind == "mixed" else components if closed and name == "mixture" else 1
                 copies = 1 if count == "mixed" else int(count)
                 causes = tuple(
                     _hidden_cause(equations, children, kind, components, copy, copies)
@@ -167,9 +167,7 @@ def check_size(form: Form) -> None:
     names = ", ".join(equation.node.name for equation in form.equations)
     remedy = "Merge hidden causes, as in '(u) -> a, b, c', or leave some out."
     if form.is_closed:
-        sizes = [each.response.size for each in form.equations]
-        sizes += [6 if cause.kind == "mixed" else cause.components for cause in form.causes]
-        if np.prod(sizes, dtype=float) > 2**MOST_SOURCES:
+        if np.prod(form.source_sizes, dtype=float) > 2**MOST_SOURCES:
             raise LimitError(
                 f"Hidden causes tie together {names}. With mixture errors, the limit is {MOST_SOURCES} variables and "
                 f"hidden causes in one district. {remedy} noise='gaussian' has no such limit."

@@ -13,7 +13,7 @@ from bayescausal.mechanisms.terms import Block
 
 MIXED_FREEDOM = 6.0
 _HEAVY_FREEDOM = 5.0
-_SCALE_NODES = 6
+SCALE_NODES = 6
 _GRID_NODES = {1: (13, 31, 61), 2: (9, 19, 33), 3: (7, 11, 15)}  # along each axis: coarse, Gaussian, heavy-tailed
 MOST_GRID_CAUSES = max(_GRID_NODES)
 
@@ -29,7 +29,7 @@ class HiddenCause:
 
     name: str
     kind: Kind
-    components: int  # of a mixture; the Gaussian has one
+    components: int  # of a mixture, of which the Gaussian has one; or the nodes of the intercepts' shared scale
     children: tuple[int, ...]
     targets: tuple[tuple[int, int], ...]  # (place among the form's equations, predictor) for each loading
     loadings: Block
@@ -73,7 +73,7 @@ class HiddenCause:
 @cache
 def shared_scale_nodes() -> tuple[np.ndarray, np.ndarray]:
     """Weights and variances that write the mixed model's Student-t as a mixture of Gaussians."""
-    nodes, weights = roots_hermitenorm(_SCALE_NODES)
+    nodes, weights = roots_hermitenorm(SCALE_NODES)
     return weights / weights.sum(), MIXED_FREEDOM / chdtri(MIXED_FREEDOM, ndtr(nodes))
 
 

@@ -14,9 +14,10 @@ from bayescausal.mechanisms.assembly import causal_stages, units_of
 from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE, Form
 from bayescausal.mechanisms.forms import forms_of
 from bayescausal.mechanisms.hidden import HiddenCause
+from bayescausal.mechanisms.marginal import Observed, conditional_log_density
 from bayescausal.mechanisms.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
 from bayescausal.mechanisms.rows import Rows
-from bayescausal.mechanisms.terms import Block, Inputs, numbered
+from bayescausal.mechanisms.terms import Block, Inputs
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,12 @@ def _unit_parameters(forms: list[Form]) -> _UnitParameters:
     slopes = [slopes_in_units(form, theta) for form, theta in zip(forms, thetas, strict=True)]
     for name in slopes[0]:
         pm.Deterministic(name, pt.stack([each[name] for each in slopes])[choice])
-    hidden = [
-        [_hidden(cause, theta[form.span(cause.shapes)]) for cause in form.causes]
-        for form, theta in zip(forms, thetas, strict=True)
-    ]
-    return _UnitParameters(forms, choice, thetas, hidden)
+    drawn: dict[str, Array] = {}
+    for form, theta in zip(forms, thetas, strict=True):
+        for cause in form.causes:
+            if cause.name not in drawn:
+                drawn[cause.name] = _hidden(cause, theta[form.span(cause.shapes)], len(form.rows.table.values))
+    return _UnitParameters(forms, choice, thetas, [[drawn[cause.name] for cause in form.causes] for form in forms])
 
 
 def _shared(name: str, create: Callable[[], Array]) -> Array:
@@ -97,62 +99,75 @@ def _padded(shape: Array) -> Array:
     return pt.concatenate([shape, pt.zeros((*shape.shape[:-1], 1))], -1) if shape.type.shape[-1] == 0 else shape
 
 
-def _hidden(cause: HiddenCause, shape: Array) -> Array:
-    name = safe(cause.name)
-
-    def create() -> Array:
-        return pm.CustomDist(
-            name,
-            _padded(shape),
-            np.zeros(cause.width),
-            logp=lambda value, shape, _: cause.log_density(pt, value, shape),
-            random=lambda shape, _, rng, size: cause.draw(rng, tuple(size), shape),
-            support_point=lambda value, *_: pt.zeros_like(value),
-            signature="(s),(w)->(w)",
-            dims=("row", _dimension(name, numbered(cause.width))),
-        )
-
-    return _shared(name, create)
+def _hidden(cause: HiddenCause, shape: Array, count: int) -> Array:
+    """Forward draws use it, but it is no free variable: the log density integrates it out, which samplers need."""
+    values = pm.CustomDist.dist(
+        _padded(shape),
+        np.zeros(cause.width),
+        random=lambda shape, _, rng, size: cause.draw(rng, tuple(size), shape),
+        signature="(s),(w)->(w)",
+        size=(count,),
+        class_name="HiddenCause",
+    )
+    values.name = cause.name
+    return values
 
 
 def _variable(unit: _UnitParameters, position: int, inputs: Inputs) -> Array:
-    rows, member = unit.forms[0].rows, unit.forms[0].members.index(position)
+    """Its density is conditional on the members of its district that come before it."""
+    rows, members = unit.forms[0].rows, unit.forms[0].members
+    member, earlier = members.index(position), [m for m, j in enumerate(members) if j in inputs.values]
     observed, was_set = rows.table.values[:, position], rows.table.was_set[:, position]
-    responses = [form.equations[member].response for form in unit.forms]
     dtype = "float64" if rows.table.columns[position].kind == "continuous" else "int64"
     typical = np.quantile(rows.scales[position].sample, 0.5, method="lower")
-    cells, arguments = np.nan_to_num(observed, nan=typical).astype(dtype), []
-    for form, theta, hidden in zip(unit.forms, unit.thetas, unit.hidden, strict=True):
-        arguments += [
-            form.predictors(pt, theta, member, inputs, hidden),
-            _padded(form.shape(pt, theta, member, inputs)),
-        ]
+    cells = np.nan_to_num(observed, nan=typical).astype(dtype)
 
-    def log_density(value: Array, choice: Array, is_set: Array, _: Array, *parts: Array) -> Array:
-        density = pt.zeros(())
-        for k, response in enumerate(responses):
-            own = response.log_density(pt, 1.0 * value, parts[2 * k], parts[2 * k + 1])
-            density = pt.where(pt.eq(choice, k), own, density) if k else own
+    # PyMC hands a distribution its parameters by position. Here they have names, and all but the first three a last axis.
+    given: dict[Any, Array] = {"choice": unit.choice, "is set": was_set, "set to": was_set * cells}
+    for m in earlier:
+        given[m] = pt.stack([inputs.values[members[m]], 1.0 * rows.table.was_set[:, members[m]]], -1)
+    for k, (form, theta) in enumerate(zip(unit.forms, unit.thetas, strict=True)):
+        for m in (*earlier, member):
+            given[k, m, "predictors"] = form.predictors(pt, theta, m, inputs)
+            given[k, m, "shape"] = _padded(form.shape(pt, theta, m, inputs))
+        if form.causes:
+            given[k, "theta"], given[k, "forward"] = theta, form.predictors(pt, theta, member, inputs, unit.hidden[k])
+
+    def log_density(value: Array, *parameters: Array) -> Array:
+        known, density = dict(zip(given, parameters, strict=True)), pt.zeros(())
+        for k, form in enumerate(unit.forms):
+            seen = [(m, known[m][..., 0], known[m][..., 1] > 0) for m in earlier] + [
+                (member, 1.0 * value, known["is set"])
+            ]
+            each = [
+                Observed(m, cell, is_set, known[k, m, "predictors"], known[k, m, "shape"]) for m, cell, is_set in seen
+            ]
+            if form.causes:
+                own = conditional_log_density(pt, form, _joined(form, [known[k, "theta"].flatten()]), each)
+            else:
+                own = form.equations[member].response.log_density(pt, each[0].value, *each[0][3:])
+            density = pt.where(pt.eq(known["choice"], k), own, density) if k else own
         levels = len(rows.table.columns[position].levels) or np.inf
         possible = (value >= 0) & (value < levels) if dtype == "int64" else np.array(True)
-        return pt.where(possible, pt.where(is_set, 0.0, density), -np.inf)
+        return pt.where(possible, pt.where(known["is set"], 0.0, density), -np.inf)
 
-    def draw(choice: Any, is_set: Any, set_to: Any, *parts: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
-        k = int(np.ravel(choice)[0])
-        size = np.shape(is_set) if size is None else size
-        predictors = np.broadcast_to(parts[2 * k], (*size, parts[2 * k].shape[-1]))
-        return np.where(is_set, set_to, responses[k].draw(rng, predictors, parts[2 * k + 1])).astype(dtype)
+    def draw(*parameters: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
+        known = dict(zip(given, parameters, strict=True))
+        k = int(np.ravel(known["choice"])[0])
+        predictors = known.get((k, "forward"), known[k, member, "predictors"])
+        predictors = np.broadcast_to(
+            predictors, (*(np.shape(known["is set"]) if size is None else size), predictors.shape[-1])
+        )
+        drawn = unit.forms[k].equations[member].response.draw(rng, predictors, known[k, member, "shape"])
+        return np.where(known["is set"], known["set to"], drawn).astype(dtype)
 
     return pm.CustomDist(
         safe(rows.names[position]),
-        unit.choice,
-        was_set,
-        was_set * cells,
-        *arguments,
+        *given.values(),
         logp=log_density,
         random=draw,
         support_point=lambda value, *_: pt.full_like(value, typical),
-        signature="(),(),()," + ",".join(f"(p{k}),(s{k})" for k in range(len(responses))) + "->()",
+        signature="(),(),()," + ",".join(f"(a{k})" for k in range(len(given) - 3)) + "->()",
         dtype=dtype,
         observed=np.ma.array(cells, mask=np.isnan(observed)) if np.isnan(observed).any() else cells,
         dims="row",

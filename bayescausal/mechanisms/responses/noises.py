@@ -144,8 +144,10 @@ class GeneralisedGaussian(_Symmetric):
         return peak - xp.exp(xp.minimum(power * xp.log(size / width + 1e-15), 60.0))
 
     def _beyond(self, size: np.ndarray, shape: np.ndarray) -> np.ndarray:
-        power, _, peak = generalised_constants(np, special.gammaln, shape[..., 0])
-        return special.gammaincc(1 / power, peak - self._log_density(NUMPY, size, shape))
+        power, width, _ = generalised_constants(np, special.gammaln, shape[..., 0])
+        log_decay = power * np.log(size / width + 1e-15)
+        flat = 1 - size / width / special.gamma(1 + 1 / power)  # where a high power underflows
+        return np.where(log_decay < -30, flat, special.gammaincc(1 / power, np.exp(np.minimum(log_decay, 60))))
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
         power, width, _ = generalised_constants(np, special.gammaln, shape[..., 0])

@@ -1,0 +1,105 @@
+"""The engine's log posterior is that of the PyMC model."""
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytest
+from scipy import stats
+
+import bayescausal as bc
+from bayescausal.data.prepare import prepare
+from bayescausal.inference.target import Target
+from bayescausal.mechanisms.assembly import units_of
+from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
+from bayescausal.mechanisms.forms import forms_of
+from bayescausal.mechanisms.naming import choice_name, parameter_name
+from bayescausal.mechanisms.pymc_model import build_model
+from bayescausal.mechanisms.rows import Rows
+from bayescausal.mechanisms.settings import Settings
+
+CASES = [
+    ("x, w -> y", {}, {}),
+    ("x -> rounded", {}, {}),
+    ("x -> binary, count, grade; colour -> grade", {}, {"mechanisms": ["linear", "interaction"], "noise": "gaussian"}),
+    ("x -> colour, spent", {}, {"mechanisms": ["curved", "post-nonlinear"]}),
+    ("x -> y; x <-> y", {}, {}),
+    ("x -> w -> y; x <-> y; w <-> y", {}, {"mechanisms": "linear", "noise": "mixture"}),
+    ("x -> y; x <-> y", {}, {"mechanisms": "linear", "noise": "laplace"}),
+    ("x -> y; x <-> y", {}, {"mechanisms": "linear", "noise": "student-t", "hidden": "mixed"}),
+    ("(u) -> count, colour, y; y -> count", {}, {"mechanisms": "linear"}),
+    ("x -> y", {"groups": "site", "interventions": "set"}, {"mechanisms": "linear", "noise": "mixture"}),
+    ("x -> y; x <-> y", {"groups": "site", "interventions": "set"}, {"mechanisms": "linear", "noise": "mixture", "hidden": 1}),
+    ("w -> x -> y -> x", {"interventions": "set"}, {"mechanisms": "linear", "noise": "mixture"}),
+    ("x[-1] -> y; x -> y", {"lags": 1}, {"mechanisms": "curved"}),
+]  # fmt: skip
+
+
+def prepared(data, text, reading, settings):
+    graph = bc.Graph(text, cycles=True)
+    rows = Rows(prepare(data, columns=graph.nodes, given=True, **reading), Settings(**settings))
+    return rows, graph, [forms_of(rows, unit) for unit in dict.fromkeys(units_of(graph, rows.table))]
+
+
+def random_parameters(form, rng):
+    return form.prior_mean + 0.4 * form.prior_sd * rng.uniform(-1, 1, len(form.prior_mean))
+
+
+def conjugate_prior(theta):
+    variance = np.exp(2 * theta[-1])
+    prior = stats.invgamma((CONJUGATE_FREEDOM + len(theta) - 2) / 2, scale=CONJUGATE_RIDGE / 2).logpdf(variance)
+    return prior + stats.norm(0, np.sqrt(variance / CONJUGATE_RIDGE)).logpdf(theta[:-1]).sum()
+
+
+@pytest.mark.parametrize(("text", "reading", "settings"), CASES)
+def test_every_form_matches_pymc(every_kind, text, reading, settings):
+    rows, graph, units = prepared(every_kind, text, reading, settings)
+    model, rng = build_model(rows, graph), np.random.default_rng(0)
+    terms = [*model.free_RVs, *model.observed_RVs, *model.potentials]
+    outputs = [term.sum() for term in model.logp(terms, sum=False, jacobian=False)]
+    densities = pytensor.function(
+        model.value_vars, outputs, mode=pytensor.compile.Mode("py", None), on_unused_input="ignore"
+    )
+    shapes = {
+        model.rvs_to_values[rv].name: [len(model.coords[dim]) for dim in model.named_vars_to_dims.get(rv.name, ())]
+        for rv in model.free_RVs
+    }
+    for turn in range(max(map(len, units))):
+        point = {value.name: np.zeros(shapes[value.name], value.dtype) for value in model.value_vars}
+        used, expected = {term.name for term in terms[len(model.free_RVs) :]}, 0.0
+        for forms in units:
+            form = forms[turn % len(forms)]
+            theta = random_parameters(form, rng)
+            expected += Target.of(form)(theta[None])[0]
+            if form.conjugate:
+                expected += conjugate_prior(theta) - stats.norm(form.prior_mean, form.prior_sd).logpdf(theta).sum()
+            if len(forms) > 1:
+                point[choice_name(forms)] = np.array(turn % len(forms))
+            for block in form.blocks:
+                name = parameter_name(form, block)
+                value = model.rvs_to_values[model[name]].name
+                point[value] = (theta[form.places[block.name]] * (2 if "variance" in name else 1)).reshape(
+                    point[value].shape
+                )
+                used.add(name)
+        found = densities(*point.values())
+        total = sum(value for term, value in zip(terms, found, strict=True) if term.name in used)
+        assert total == pytest.approx(expected, abs=5e-3, rel=1e-5)
+
+
+@pytest.mark.parametrize(("text", "reading", "settings"), CASES)
+def test_gradients_match_differences(every_kind, text, reading, settings):
+    rng = np.random.default_rng(1)
+    for form in (form for forms in prepared(every_kind, text, reading, settings)[2] for form in forms):
+        target, theta = Target.of(form), random_parameters(form, rng)
+        steps = 2e-3 * np.eye(target.size)
+        differences = (target(theta + steps) - target(theta - steps)) / 4e-3
+        gradient = target.with_gradient(theta[None])[1][0]
+        assert differences == pytest.approx(gradient, abs=0.1 + 0.03 * np.abs(gradient).max()), form.name
+
+
+def test_the_prior_over_forms_is_the_models(every_kind):
+    rows, graph, units = prepared(every_kind, "x -> y", {}, {})
+    model = build_model(rows, graph)
+    for forms in units:
+        chances = np.exp(pm.logp(model[choice_name(forms)], np.arange(len(forms))).eval(mode="FAST_COMPILE"))
+        assert chances == pytest.approx([form.weight for form in forms])
