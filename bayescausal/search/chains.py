@@ -11,7 +11,7 @@ import numpy as np
 
 from bayescausal.graphs.walks import reachable
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights
-from bayescausal.search.gibbs import BLOCK, WIDEST, Jumps, Menu, count_broken, walk, work_space
+from bayescausal.search.gibbs import BLOCK, WIDEST, Jumps, Menu, Work, count_broken, walk
 
 CHAINS = 4
 AGREEMENT = 0.1  # the most that a chain's probability of an edge may differ from the mean of all chains
@@ -31,6 +31,7 @@ class Chains:
     ) -> None:
         self.catalogue, self.paths, self.rng, self.threads = catalogue, paths, rng, threads
         self.modes = start[None]  # best first
+        self.obeys_paths = False  # whether they do
         self._start = start
         self._jumps: dict[tuple[Side, Side], None] = {}
 
@@ -43,7 +44,9 @@ class Chains:
         graphs = np.unique(np.vstack([self.modes, self._start]), axis=0)
         totals = graph_weights(graphs, weights, layout)
         graphs = graphs[np.argsort(-totals, kind="stable")[: (totals > -np.inf).sum()]]
-        broken = np.array([count_broken(layout, graph, self.paths) for graph in graphs])
+        work = Work.of(self.catalogue.variables)
+        broken = np.array([count_broken(layout, graph, self.paths, work) for graph in graphs])
+        self.obeys_paths = broken.min() == 0
         self.modes = graphs[broken == broken.min()][: 2 * CHAINS]
         return self.modes[0]
 
@@ -155,7 +158,7 @@ class Chains:
         chances, offered = np.zeros((CHAINS, len(menu.weight))), np.zeros((CHAINS, len(menu.unit_start)))
 
         def advance(chain: int, heat: np.ndarray, out: np.ndarray) -> None:
-            work = work_space(graphs.shape[1], len(menu.unit))
+            work = Work.of(graphs.shape[1], len(menu.unit))
             tallies = chances[chain], offered[chain]
             walk(layout, menu, blocks, jumps, self.paths, heat.copy(), graphs[chain], out, *tallies, work, rngs[chain])
 

@@ -17,7 +17,6 @@ from bayescausal.graphs.units import Unit
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
 from bayescausal.search.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.exact import sum_exactly
-from bayescausal.search.gibbs import count_broken
 from bayescausal.search.joins import Joins
 from bayescausal.search.parents import ParentSets
 from bayescausal.search.prior import GraphPrior
@@ -30,12 +29,13 @@ MOST_EXACT = 16  # variables
 DRAWS = 4000
 _MOST_EXACT_EVERY_ROUND = 12
 _SCORE_ALL = 100  # parent sets; with no more than this, none is left to the screen
-_WORTH_SCORING = 0.004  # a hopeful posterior probability
+_WORTH_SCORING = (0.006, 0.03)  # a hopeful posterior probability, at 10 variables or fewer and at 50 or more
+_DOUBT = 0.2  # the chance that two draws give a variable different units
 _LIKELY = 0.05
 _ROUNDS = 30
 _SWEEPS = 30
 # Budgets of units for each variable, before tempering and again after it.
-_SINGLES, _JOINS = 100, 25
+_SINGLES, _JOINS = 100, 30
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,8 @@ class _Search:
         self.order = sorted(range(len(columns)), key=lambda j: (columns[j].lag, columns[j].name))
         place = np.argsort(self.order)
         stated = [(*path, 1) for path in constraints.required_paths] + [(*p, 0) for p in constraints.forbidden_paths]
-        self.paths = np.array(sorted((place[a], place[b], wanted) for a, b, wanted in stated), np.int64).reshape(-1, 3)
+        paths = np.array([(place[a], place[b], wanted) for a, b, wanted in stated], np.int64).reshape(-1, 3)
+        self.paths = paths[np.lexsort((paths[:, 0], paths[:, 1]))]
         self.catalogue = Catalogue(GraphPrior.of(scorer.table, constraints).reordered(self.order))
         self.variables = self.catalogue.variables
         start = sparsest(self.catalogue.prior, self.paths, cycles)
@@ -118,7 +119,7 @@ class _Search:
     def settle(self, power: float) -> None:
         self.power, self.complete = power, True
         self.sets.start(power)
-        self._singles_left, self._joins_left = (each * max(10, self.variables) for each in (_SINGLES, _JOINS))
+        self._singles_left, self.joins.budget = (each * max(10, self.variables) for each in (_SINGLES, _JOINS))
         if self.sets.possible <= _SCORE_ALL:
             self._score(self.sets.everything(), Effort.GLANCE)
         if not self.sets.is_exhaustive:
@@ -129,7 +130,7 @@ class _Search:
 
     def best_graph(self) -> tuple[Unit, ...]:
         best = self.chains.best(self._weights(self._evidence()))
-        if count_broken(self.catalogue.layout(), best, self.paths):
+        if not self.chains.obeys_paths:
             raise GraphError(
                 "No graph was found with all the required paths and none of the forbidden ones. The knowledge may "
                 "contradict itself or the interventions. Drop a path, or state it as required edges."
@@ -201,12 +202,13 @@ class _Search:
                 break
 
     def _explore(self, joining: bool) -> None:
+        least = np.interp(self.variables, (10, 50), _WORTH_SCORING)
         for _ in range(_ROUNDS):
             evidence = self._evidence()
             hoped = self.sets.guesses(evidence, hopeful=True)
             summed = self._sum(self._weights(hoped))
             appeal = summed.appeal * np.isnan(evidence)
-            wanted = np.argsort(-appeal, kind="stable")[: min((appeal > _WORTH_SCORING).sum(), self._singles_left)]
+            wanted = np.argsort(-appeal, kind="stable")[: min((appeal > least).sum(), self._singles_left)]
             self._singles_left = max(0, self._singles_left - len(wanted))
             joined = self._propose_joins(summed, hoped) if joining else []
             self._score([*joined, *np.union1d(wanted, self.chains.modes[0])], Effort.GLANCE)
@@ -216,17 +218,14 @@ class _Search:
                 self._grow(summed)
             settled = appeal.max() < _LIKELY and len(self.catalogue) - size <= size // 50
             if not joined and (settled or not self._singles_left):
-                self.complete &= bool(self._singles_left and self._joins_left)
+                self.complete &= self._singles_left > 0 and self.joins.budget > 0
                 return
         self.complete = False
 
     def _propose_joins(self, summed: Summed, evidence: np.ndarray) -> list[int]:
         graphs = self.chains.modes[:CHAINS]
         odds = graph_weights(graphs, self._weights(evidence), self.catalogue.layout())
-        most = min(self._joins_left, 2 * max(10, self.variables))
-        joined = self.joins.propose(summed, zip(graphs, odds - odds.max(), strict=True), evidence, self.power, most)
-        self._joins_left = max(0, self._joins_left - len(joined))
-        return joined
+        return self.joins.propose(summed, zip(graphs, odds - odds.max(), strict=True), evidence, self.power)
 
     def _try_homes(self, joined: list[int]) -> None:
         """Offer the chains each new unit within the graph that it was made for."""
@@ -236,7 +235,12 @@ class _Search:
     def _refine(self) -> None:
         """Spend more effort on the units whose probability it could move most."""
         appeal = self._sum(self._weights(self._evidence())).appeal
-        doubt, joined = appeal * (1 - appeal), self.catalogue.layout().team >= self.variables
-        ranked = np.argsort(-doubt, kind="stable")[: (doubt > 0.04).sum()]
-        self._score(ranked[joined[ranked]][: self.variables], Effort.LAPLACE)
-        self._score(ranked[~joined[ranked]][: 2 * self.variables], Effort.SAMPLED)
+        layout = self.catalogue.layout()
+        by_member = np.repeat(np.arange(len(appeal)), np.diff(layout.row_start))
+        doubt = np.bincount(layout.member, (appeal * (1 - appeal))[by_member])
+        doubted = np.argsort(-doubt, kind="stable")[: min((doubt > _DOUBT).sum(), 4 + self.variables // 4)]
+        # All the rivals for a variable are refined together, since refining tends to raise an evidence.
+        rivals = np.unique(by_member[np.isin(layout.member, doubted) & (appeal[by_member] > _LIKELY)])
+        joined = layout.team[rivals] >= self.variables
+        self._score(rivals[joined], Effort.LAPLACE)
+        self._score(rivals[~joined], Effort.SAMPLED)

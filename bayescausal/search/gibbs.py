@@ -36,9 +36,13 @@ class Jumps(NamedTuple):
     sides: np.ndarray  # (2, len(variable)): each variable's unit on either side
 
 
-class _Classes(NamedTuple):
+class Work(NamedTuple):
     """Work space for one block. Its free variables are numbered by `slot`."""
 
+    later: np.ndarray  # by variable: how many variables directly follow it, and then which
+    stack: np.ndarray
+    trial: np.ndarray  # a graph
+    free: np.ndarray  # by slot
     slot: np.ndarray  # by variable; -1 if not free
     mark: np.ndarray  # by variable: the slots that it descends from, as bits
     start: np.ndarray  # of the classes, by their first slot
@@ -53,6 +57,27 @@ class _Classes(NamedTuple):
     mass: np.ndarray  # by combination
     path: np.ndarray  # (3, depth): the class, the slots covered and their ancestors
     sums: np.ndarray  # (2, depth): the log weight so far, and by slot a bound on its part
+
+    @classmethod
+    def of(cls, variables: int, units: int = 0) -> "Work":
+        reals = dict.fromkeys(("log_weight", "total", "chance", "relative"), (units,))
+        whole = dict.fromkeys(("trial", "slot", "mark"), (variables,)) | dict.fromkeys(("cover", "pattern"), (units,))
+        shapes = (
+            whole
+            | reals
+            | {
+                "later": (variables, variables + 1),
+                "stack": (variables + 1,),
+                "free": (WIDEST,),
+                "start": (WIDEST + 1,),
+                "entry": (2, units),
+                "combination": (_COMBINATIONS, BLOCK + 1),
+                "mass": (_COMBINATIONS,),
+                "path": (3, WIDEST),
+                "sums": (2, WIDEST),
+            }
+        )
+        return cls(**{k: np.empty(v, float if k in (*reals, "mass", "sums") else np.int64) for k, v in shapes.items()})
 
 
 @kernel
@@ -77,8 +102,15 @@ def _link(layout: Layout, graph: np.ndarray, later: np.ndarray) -> None:
 
 
 @kernel
-def _is_acyclic(later: np.ndarray, stack: np.ndarray) -> bool:
-    waiting = np.zeros(len(later), np.int64)
+def _clear(array: np.ndarray) -> None:
+    for i in range(len(array)):
+        array[i] = 0
+
+
+@kernel
+def _is_acyclic(work: Work) -> bool:
+    later, stack, waiting = work.later, work.stack, work.mark
+    _clear(waiting)
     for v in range(len(later)):
         for i in range(1, later[v, 0] + 1):
             waiting[later[v, i]] += 1
@@ -97,12 +129,14 @@ def _is_acyclic(later: np.ndarray, stack: np.ndarray) -> bool:
 
 
 @kernel
-def count_broken(layout: Layout, graph: np.ndarray, paths: np.ndarray) -> int:
-    """How many rows (cause, effect, whether a path is wanted) the graph goes against."""
-    broken = 0
+def count_broken(layout: Layout, graph: np.ndarray, paths: np.ndarray, work: Work) -> int:
+    """How many rows (cause, effect, whether a path is wanted) the graph goes against. Fastest if sorted by effect."""
+    broken, seen, stack = 0, work.mark, work.stack
     for k in range(len(paths)):
-        seen, stack, size = np.zeros(len(graph), np.int64), np.empty(len(graph) + 1, np.int64), 1
-        stack[0] = paths[k, 1]
+        size = 0
+        if k == 0 or paths[k, 1] != paths[k - 1, 1]:
+            _clear(seen)
+            stack[0], size = paths[k, 1], 1
         while size:
             size -= 1
             row = _row(layout, graph, stack[size])
@@ -126,10 +160,9 @@ def _cover(layout: Layout, unit: int, slot: np.ndarray) -> int:
 
 
 @kernel
-def _mark_descendants(free: np.ndarray, later: np.ndarray, stack: np.ndarray, work: _Classes) -> None:
-    slot, mark = work.slot, work.mark
-    for v in range(len(mark)):
-        mark[v] = 0
+def _mark_descendants(free: np.ndarray, work: Work) -> None:
+    later, stack, slot, mark = work.later, work.stack, work.slot, work.mark
+    _clear(mark)
     for k in range(len(free)):
         mark[free[k]], stack[0], size = 1 << k, free[k], 1
         while size:
@@ -144,7 +177,7 @@ def _mark_descendants(free: np.ndarray, later: np.ndarray, stack: np.ndarray, wo
 
 
 @kernel
-def _classify(layout: Layout, menu: Menu, free: np.ndarray, heat: float, offered: np.ndarray, work: _Classes) -> int:
+def _classify(layout: Layout, menu: Menu, free: np.ndarray, heat: float, offered: np.ndarray, work: Work) -> int:
     """Sort the units that lie within the free variables into classes, and count those units."""
     classes, entries = 0, 0
     for k in range(len(free)):
@@ -202,7 +235,7 @@ def _with_pattern(ancestors: int, pattern: int, slots: int) -> int:
 
 
 @kernel
-def _combine(slots: int, work: _Classes) -> int:
+def _combine(slots: int, work: Work) -> int:
     """List the acyclic combinations of classes that cover the slots, with their probabilities, and count them."""
     chosen, covered, ancestors, so_far, bound = work.path[0], work.path[1], work.path[2], work.sums[0], work.sums[1]
     for k in range(slots):
@@ -257,9 +290,7 @@ def _combine(slots: int, work: _Classes) -> int:
 
 
 @kernel
-def _draw(
-    layout: Layout, count: int, entries: int, work: _Classes, graph: np.ndarray, rng: np.random.Generator
-) -> None:
+def _draw(layout: Layout, count: int, entries: int, work: Work, graph: np.ndarray, rng: np.random.Generator) -> None:
     i, left = 0, rng.random() - work.mass[0]
     while left > 0 and i < count - 1:
         i += 1
@@ -302,18 +333,6 @@ def _copy(source: np.ndarray, target: np.ndarray) -> bool:
     return changed
 
 
-def work_space(variables: int, units: int) -> _Classes:
-    def integers(*shape: int) -> np.ndarray:
-        return np.empty(shape, np.int64)
-
-    return _Classes(
-        *(integers(size) for size in (variables, variables, WIDEST + 1, units, units)),
-        *np.empty((3, units)),
-        *(integers(2, units), np.empty(units), integers(_COMBINATIONS, BLOCK + 1), np.empty(_COMBINATIONS)),
-        *(integers(3, WIDEST), np.empty((2, WIDEST))),
-    )
-
-
 @kernel
 def walk(
     layout: Layout,
@@ -326,7 +345,7 @@ def walk(
     draws: np.ndarray,
     chances: np.ndarray,
     offered: np.ndarray,
-    work: _Classes,
+    work: Work,
     rng: np.random.Generator,
 ) -> None:
     """Take one step for each of `heats`, which divide the log weights, and fill `draws` at even spacing.
@@ -335,10 +354,9 @@ def walk(
     `offered` counts by team the steps that could have chosen it. No step adds to the number of broken `paths`.
     """
     variables = len(graph)
-    later, stack = np.empty((variables, variables + 1), np.int64), np.empty(variables + 1, np.int64)
-    free, trial, slot = np.empty(WIDEST, np.int64), np.empty(variables, np.int64), work.slot
+    later, free, trial, slot = work.later, work.free, work.trial, work.slot
     _link(layout, graph, later)
-    broken, recorded = count_broken(layout, graph, paths), 0
+    broken, recorded = count_broken(layout, graph, paths, work), 0
     for v in range(variables):
         slot[v] = -1
     for step in range(len(heats)):
@@ -355,7 +373,7 @@ def walk(
         for k in range(size):
             slot[free[k]] = k
         if size and (block[BLOCK] < 0 or (size > BLOCK and _cover(layout, graph[free[0]], slot) == (1 << size) - 1)):
-            _mark_descendants(free[:size], later, stack, work)
+            _mark_descendants(free[:size], work)
             entries = _classify(layout, menu, free[:size], heats[step], offered, work)
             count = _combine(size, work)
             for e in range(entries):
@@ -364,7 +382,7 @@ def walk(
             _copy(graph, trial)
             for _ in range(_TRIES):
                 _draw(layout, count, entries, work, trial, rng)
-                now_broken = count_broken(layout, trial, paths)
+                now_broken = count_broken(layout, trial, paths, work)
                 if now_broken <= broken:
                     broken = now_broken
                     if _copy(trial, graph):
@@ -379,8 +397,8 @@ def walk(
             # Heat-bath odds: always crossing between equal sides would make a periodic chain.
             if rng.random() * (1 + np.exp(-change / heats[step])) < 1:
                 _link(layout, trial, later)
-                now_broken = count_broken(layout, trial, paths)
-                if now_broken <= broken and _is_acyclic(later, stack):
+                now_broken = count_broken(layout, trial, paths, work)
+                if now_broken <= broken and _is_acyclic(work):
                     broken = now_broken
                     _copy(trial, graph)
                 _link(layout, graph, later)

@@ -7,6 +7,7 @@ the fit to second moments, plus the dependence between residuals that it might e
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import combinations, islice
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,11 @@ MOST_CAUSES = 2  # hidden, in a district
 _WORTH_TRYING = -4.5  # a log probability
 _DEPENDENT = 4.0  # log likelihood between residuals that makes two variables neighbours
 _SHAPE_LOSS, _SHAPE_GAIN = 0.8, 0.1  # how much of a change in the residuals' shapes a move is expected to keep
-_MEMBER_COST = 1.0  # larger units take longer to score
+_DISCRETE_COST = 6.0  # of scoring a district with a discrete member, against one without
+_MOST_PROMISE = 20.0  # in log evidence; larger promises are often false, so only a tenth of the excess counts
 _SURE_BONUS = 4.5  # where some hidden cause or loop is certain, its details deserve a wider look
 _WORST_SURPRISE = 40.0
+_ROUND_BUDGET = 2.5  # for each variable
 _MOST_RINGS = 30  # for each variable
 _PER_TEAM = 3  # moves on the same variables in one round, since the first results guide the rest
 
@@ -35,6 +38,7 @@ class Move(NamedTuple):
     new: tuple[Unit, ...]
     evidence: float  # the expected change in its log
     prior: float
+    cost: float  # of scoring it, in pairs of continuous variables
 
 
 class Joins:
@@ -42,6 +46,7 @@ class Joins:
         self.sets, self.catalogue, self.screen = sets, sets.catalogue, sets.screen
         self.confounders, self.cycles = confounders, cycles
         self.homes: dict[int, np.ndarray] = {}  # a graph that holds each proposed unit
+        self.budget = 0.0
         self._tried: list[Move] = []
         self._changes = cache(changes_between)
         self._tries = np.zeros((self.catalogue.variables,) * 2)
@@ -53,7 +58,7 @@ class Joins:
         self._log_prior = cache(self.catalogue.prior.log_weight)
 
     def propose(
-        self, summed: Summed, sources: Iterable[tuple[np.ndarray, float]], evidence: np.ndarray, power: float, most: int
+        self, summed: Summed, sources: Iterable[tuple[np.ndarray, float]], evidence: np.ndarray, power: float
     ) -> list[int]:
         """Add the most promising new units to the catalogue. `sources` are graphs with their log odds to the best."""
         standing = np.log(np.maximum(summed.appeal, 1e-300))
@@ -63,8 +68,7 @@ class Joins:
 
         def consider(graph: np.ndarray, moves: Iterable[Move], odds: float, hope: float) -> None:
             for move in moves:
-                rank = odds + power * (move.evidence + hope) + move.prior
-                rank -= _MEMBER_COST * (max(len(unit.members) for unit in move.new) - 2)
+                rank = odds + power * _discounted(move.evidence + hope) + move.prior - 2 * log(move.cost)
                 sure = [is_sure[member] for unit in move.old for member in unit.members]
                 rank += _SURE_BONUS * (sum(sure) / len(sure)) ** 2
                 if rank > _WORTH_TRYING and self._fresh(move):
@@ -87,14 +91,14 @@ class Joins:
         surprises = [self._surprise(move, evidence) for move in self._tried]
         lessons = expected_surprises(tried, surprises, [self._changes(move.old, move.new) for _, move, _ in ranked])
         ranked = [(rank + power * lesson, *rest) for (rank, *rest), lesson in zip(ranked, lessons, strict=True)]
-        return self._admit(ranked, most)
+        return self._admit(ranked)
 
     def _fresh(self, move: Move) -> list[Unit]:
         return [unit for unit in move.new if len(unit.members) > 1 and unit not in self.catalogue.index]
 
     def _surprise(self, move: Move, evidence: np.ndarray) -> float:
         old, new = (sum(evidence[self.catalogue.index[unit]] for unit in units) for units in (move.old, move.new))
-        return max(new - old - move.evidence, -_WORST_SURPRISE)
+        return max(new - old - _discounted(move.evidence), -_WORST_SURPRISE)
 
     def _openings(self, graph: np.ndarray, dependence: np.ndarray) -> Iterator[tuple[Iterable[int], list[Move]]]:
         edges = self.catalogue.edges(graph)
@@ -151,8 +155,12 @@ class Joins:
                     sharper = 0.0 if any(unit.is_loop for unit in old + new) else shape(new) - shape(old)
                     # Within a district, the hidden cause can account for what least squares takes for a loss.
                     sharper *= _SHAPE_GAIN if sharper > 0 or len(old) == 1 else _SHAPE_LOSS
-                    moves[new] = Move(old, new, fit - old_fit + sharper, prior - old_prior)
+                    moves[new] = Move(old, new, fit - old_fit + sharper, prior - old_prior, max(map(self._cost, new)))
         return [move for new, move in moves.items() if new != old]
+
+    def _cost(self, unit: Unit) -> float:
+        is_measured = all(self.screen.is_measured[v] for v in unit.members)
+        return len(unit.members) / 2 * (1 if is_measured else _DISCRETE_COST ** len(unit.hidden))
 
     def _is_allowed(self, unit: Unit) -> bool:
         if unit.is_loop:
@@ -161,16 +169,18 @@ class Joins:
             fits = len(unit.members) <= MOST_CONFOUNDED and len(unit.hidden) <= MOST_CAUSES
         return fits and self._log_prior(unit) > -np.inf
 
-    def _admit(self, ranked: list[tuple[float, Move, np.ndarray]], most: int) -> list[int]:
+    def _admit(self, ranked: list[tuple[float, Move, np.ndarray]]) -> list[int]:
         admitted: list[int] = []
+        stop_at = max(0, self.budget - _ROUND_BUDGET * max(10, self.catalogue.variables))
         for rank, move, graph in sorted(ranked, key=lambda entry: -entry[0]):
             fresh = self._fresh(move)
-            if len(admitted) >= most or rank < _WORTH_TRYING:
+            if self.budget <= stop_at or rank < _WORTH_TRYING:
                 break
             if not fresh or sum(self.catalogue.units[i].members == fresh[0].members for i in admitted) >= _PER_TEAM:
                 continue
             if not self._makes_cycle(move, graph):
                 self._tried.append(move)
+                self.budget -= move.cost
                 home = graph.copy()
                 for unit in move.new:
                     home[list(unit.members)] = self.sets.add(unit)
@@ -183,6 +193,10 @@ class Joins:
     def _makes_cycle(self, move: Move, graph: np.ndarray) -> bool:
         kept = [unit for unit in self.catalogue.units_of(graph) if unit not in move.old]
         return not is_acyclic([*kept, *move.new])
+
+
+def _discounted(promise: float) -> float:
+    return min(promise, _MOST_PROMISE + (promise - _MOST_PROMISE) / 10)
 
 
 def _without_a_shared_parent(unit: Unit) -> Iterator[Unit]:

@@ -80,7 +80,7 @@ def fit_district(design: Design, basis: Basis, targets: np.ndarray, sets: np.nda
 
     `loadings` is (members, hidden causes), and nonzero for each cause's children. It is overwritten.
     """
-    members, gram, room = len(targets), design.gram, len(targets) * most_features(basis, sets)
+    members, gram, room = len(targets), design.gram, len(targets) * most_features(basis, sets.shape[1])
     features, owner = np.empty(room, np.int64), np.empty(room, np.int64)
     size, cost, fit = 0, 0.0, -1e300
     for m in range(members):
@@ -130,7 +130,7 @@ def fit_loop(design: Design, basis: Basis, targets: np.ndarray, sets: np.ndarray
 
     The Jacobian is linear in each equation's coefficients, so each step has a closed form.
     """
-    members, room = len(targets), most_features(basis, sets)
+    members, room = len(targets), most_features(basis, sets.shape[1])
     features, matrix, weights = np.empty(room, np.int64), np.empty((room, room)), np.empty(room)
     inverse, row = np.zeros((members, members)), np.empty(members)  # of the members' coefficients
     log_jacobian, fit = 0.0, -1e300

@@ -147,7 +147,7 @@ class ParentSets:
             distance = self._distances(v, gains, scored)
             nearest = scored[distance.argmin(1)]
             guess = evidence[units[nearest]] + gains[:, 0] - gains[nearest, 0]
-            spread = (1 + distance.min(1)) ** 0.6
+            spread = (1 + distance.min(1)) ** 0.7
             errors = ((evidence[units] - guess) / spread)[scored]
             found.append((units, guess, spread, np.abs(errors[np.isfinite(spread[scored])])))
         typical = np.concatenate([[0.5] * 4, *(errors for *_, errors in found)]).mean()

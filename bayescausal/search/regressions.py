@@ -86,11 +86,11 @@ def gather(basis: Basis, parents: np.ndarray, features: np.ndarray, size: int) -
 
 
 @kernel
-def most_features(basis: Basis, sets: np.ndarray) -> int:
+def most_features(basis: Basis, parents: int) -> int:
     widest = 0
     for column in range(len(basis.mean_start) - 1):
         widest = max(widest, basis.mean_start[column + 1] - basis.mean_start[column])
-    return widest * sets.shape[1] + 1
+    return widest * parents + 1
 
 
 @kernel
@@ -146,23 +146,30 @@ def _shape_gain(residual: np.ndarray, shapes: np.ndarray, position: np.ndarray) 
 
 @kernel
 def _spread_gain(design: Design, basis: Basis, parents: np.ndarray, residual: np.ndarray, size: np.ndarray) -> float:
-    """Half the score statistics for the residuals' size against each parent, less their cost."""
-    total, squares, gain = np.float32(0.0), np.float32(0.0), 0.0
+    """Half the score statistics for the residuals' size against each of the parents' features, less their cost."""
+    total, squares, gain, count = np.float32(0.0), np.float32(0.0), 0.0, 0
     for i in range(len(residual)):
         size[i] = min(abs(residual[i]), np.float32(3.0))
         total += size[i]
         squares += size[i] * size[i]
     variance = squares / len(size) - (total / len(size)) ** 2 + _LEAST_VARIANCE
+    features = np.empty(most_features(basis, len(parents)), np.int64)
     for parent in parents:
         if parent >= 0:
             for k in range(basis.spread_start[parent], basis.spread_start[parent + 1]):
-                feature, moment = design.sample[basis.spread[k]], np.float32(0.0)
-                for i in range(len(size)):
-                    moment += size[i] * feature[i]
-                statistic = (
-                    moment**2 * design.rows / (len(size) * variance * design.gram[basis.spread[k], basis.spread[k]] + 1)
-                )
-                gain += max(0.0, statistic / 2 - 2.5)
+                features[count] = basis.spread[k]
+                count += 1
+    factor, moments = np.empty((count, count)), np.empty(count)
+    factor_gram(design, features, count, factor)
+    for k in range(count):
+        feature, moment = design.sample[features[k]], np.float32(0.0)
+        for i in range(len(size)):
+            moment += size[i] * feature[i]
+        moments[k] = moment
+        for j in range(k):  # only what the earlier features leave
+            moments[k] -= factor[k, j] * moments[j]
+        moments[k] /= factor[k, k]
+        gain += max(0.0, moments[k] ** 2 * design.rows / (2 * len(size) * variance) - 2.5)
     return gain
 
 
@@ -174,7 +181,7 @@ def regress(
 
     Empty `shapes` mean Gaussian errors. `residual` is left as that of the last row.
     """
-    room = most_features(basis, sets)
+    room = most_features(basis, sets.shape[1])
     features, matrix, slopes = np.empty(room, np.int64), np.empty((room, room)), np.empty(room)
     scores, scratch = np.empty((len(sets), 2)), np.empty(len(residual), np.float32)
     for s in range(len(sets)):

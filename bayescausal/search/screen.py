@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
+from scipy.special import xlogy
 
 from bayescausal.graphs.units import Unit
 from bayescausal.graphs.walks import reachable
@@ -29,6 +30,10 @@ class Screen:
         self.is_measured = [column.kind == "continuous" and column.atom is None for column in columns]
         self._shapes = [
             error_shapes()[: None if m and rows.settings.noise != "gaussian" else 0] for m in self.is_measured
+        ]
+        self._entropies = [
+            rows.table.independent_share * _entropy(rows.values[:, j], rows.weight) if column.levels else 0.0
+            for j, column in zip(order, columns, strict=False)
         ]
         self._straight, self._bent = features.basis(False, {}, False), features.basis(True, {}, False)
         self._views: list[list[tuple[Basis, list[int]]]] = []
@@ -60,6 +65,8 @@ class Screen:
     def gains(self, v: int, sets: np.ndarray) -> np.ndarray:
         """(sets, 3): the log evidence over having no parents, the part that second moments give, and the best view."""
         scores = self._scores(v, sets) - self._alone(v)
+        if entropy := self._entropies[v]:  # least squares knows no bound on what predicting a level can gain
+            scores = entropy * np.tanh(scores / entropy)
         totals = scores.sum(2)
         totals[1:] -= _FLEXIBLE_COST
         gains = np.empty((len(sets), 3))
@@ -116,6 +123,11 @@ class Screen:
         probes -= probes.mean(1, keepdims=True)
         squares, axes = np.linalg.eigh(probes @ probes.T)
         return (axes * (squares > 1e-6) / np.sqrt(np.maximum(squares, 1e-6))).T @ probes
+
+
+def _entropy(levels: np.ndarray, weights: np.ndarray) -> float:
+    counts = np.bincount(levels.round().astype(int), weights)
+    return float(-xlogy(counts, counts / counts.sum()).sum())
 
 
 def padded(sets: Sequence[tuple[int, ...]]) -> np.ndarray:
