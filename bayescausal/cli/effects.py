@@ -1,0 +1,137 @@
+"""The verb `effect`: each question gives blocks to print and the same as JSON."""
+
+from argparse import Namespace
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayescausal.cli.findings import about_data, data_json
+from bayescausal.cli.job import EXAMPLE_PAIR, Job, number
+from bayescausal.cli.printing import Block, print_blocks, print_json
+from bayescausal.errors import InputError
+from bayescausal.posterior.checks.verdict import verdict
+from bayescausal.posterior.effects.effect import Effect
+from bayescausal.posterior.effects.intervals import equal_tailed
+from bayescausal.posterior.effects.interventions import Shift
+from bayescausal.posterior.posterior import Posterior
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+type _Answer = tuple[list[Block], dict[str, Any]]
+
+_GRAPHS, _STRENGTHS = 10, (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def effect(arguments: Namespace) -> None:
+    job = Job(arguments, *filter(None, [arguments.graph, arguments.population, arguments.counterfactual]))
+    posterior = job.posterior()
+    questions = _Questions(posterior, job)
+    with job.writing(posterior, effects=questions.effects if arguments.query == "contrast" else None):
+        blocks, answer = getattr(questions, arguments.query)()
+        if arguments.json:
+            print_json({"query": arguments.query, **answer, "verdict": verdict(posterior), **data_json(posterior)})
+        else:
+            print_blocks([*blocks, verdict(posterior), about_data(posterior)])
+
+
+class _Questions:
+    """There is one method for each of `QUERIES`."""
+
+    def __init__(self, posterior: Posterior, job: Job) -> None:
+        self._posterior, self._job, self._given = posterior, job, job.given
+        self._cause, self._outcome = job.given["words"][1:] or EXAMPLE_PAIR
+        self._prob = job.given["interval"]
+        self._labels = {*posterior.table.group_labels, *(each for c in posterior.table.columns for each in c.levels)}
+        self.effects: list[Effect] = []  # those worked out, for the report
+
+    def contrast(self) -> _Answer:
+        found = self._posterior.effect(self._cause, self._outcome, **self._keywords())
+        self.effects.append(found)
+        blocks: list[Block] = [" ".join(found.finding)]
+        answer = found.to_dict(self._prob)
+        if self._prob != 0.9:
+            blocks.append("The {:.4g}% interval is {:.4g} to {:.4g}.".format(100 * self._prob, *answer["interval"]))
+        if self._given["by_graph"]:
+            answer["by_graph"] = found.by_graph
+            blocks.append(
+                found.by_graph.head(_GRAPHS).drop(columns="name").rename(columns={"low": "5%", "high": "95%"})
+            )
+        if self._given["sensitivity"]:
+            answer["sensitivity"] = table = found.sensitivity(_STRENGTHS, self._prob)
+            lead = (
+                f"One more hidden cause would have to account for {found.strength_to_explain_away:.0%} of the "
+                "unexplained variance of both to explain the effect away. At other strengths:"
+            )
+            blocks += [lead, self._headed(table)]
+        return blocks, answer
+
+    def dose_response(self) -> _Answer:
+        doses = self._given["doses"] and [self._value(dose) for dose in self._given["doses"]]
+        curve = self._posterior.dose_response(self._cause, self._outcome, doses, **self._keywords())
+        return self._curve(curve, "dose", f"This is {curve.attrs['measure']} when {self._cause} is set to each dose.")
+
+    def distribution(self) -> _Answer:
+        given = {name: self._condition(text) for name, text in self._given["given"] or ()}
+        drawn = self._posterior.do(self._settings(), given)
+        table = pd.DataFrame([row for name in drawn for row in self._describe(str(name), drawn[name].values)])
+        warnings = drawn.attrs["warnings"]
+        return [self._headed(table), warnings], {"distribution": table, "warnings": warnings}
+
+    def _curve(self, draws: "xr.DataArray", along: str, lead: str) -> _Answer:
+        table = pd.DataFrame(
+            [{along: at, **self._figures(draws.sel({along: [at]}).values)} for at in draws[along].values]
+        )
+        warnings = draws.attrs.get("warnings", "")
+        answer = {"cause": self._cause, "outcome": self._outcome, "curve": table, "warnings": warnings}
+        return [f"{lead} {warnings}", self._headed(table)], answer
+
+    def _figures(self, draws: np.ndarray) -> dict[str, float]:
+        low, high = equal_tailed(draws, self._prob)
+        return {"mean": float(draws.mean()), "low": low, "high": high}
+
+    def _describe(self, name: str, draws: np.ndarray) -> list[dict[str, Any]]:
+        """A number's mean and interval, or the probability of each level."""
+        if levels := self._posterior.table.columns[self._posterior.table.position(name)].levels:
+            return [{"variable": name, "level": str(level), "probability": np.mean(draws == level)} for level in levels]
+        return [{"variable": name, **self._figures(draws)}]
+
+    def _headed(self, table: pd.DataFrame) -> pd.DataFrame:
+        tail = 50 * (1 - self._prob)
+        headings = {"low": f"{tail:.4g}%", "high": f"{100 - tail:.4g}%"}
+        return table.rename(columns=lambda name: headings.get(name, name.replace("_", " ")))
+
+    def _keywords(self) -> dict[str, Any]:
+        """The parser has let through only those that the question takes."""
+        picked = self._job.picked
+        keywords = picked("population", "mediators")
+        keywords |= {name: self._value(text) for name, text in picked("control", "treated", "level").items()}
+        keywords |= {name: text.replace("-", " ") for name, text in picked("kind").items()}
+        for flag, read in (("among", self._condition), ("holding", self._value)):
+            if self._given[flag]:
+                keywords[flag] = {name: read(text) for name, text in self._given[flag]}
+        return keywords
+
+    def _settings(self) -> dict[str, Any]:
+        settings = {name: self._choice(text) for name, text in self._given["do"] or ()}
+        shifts = {name: Shift(number(text)) for name, text in self._given["shift"] or ()}
+        for name in settings.keys() & shifts.keys():
+            raise InputError(f"{name!r} is in both --do and --shift. Leave it out of one.")
+        return settings | shifts
+
+    def _condition(self, text: str) -> Any:
+        if ".." in text and text not in self._labels:
+            return tuple(self._value(end) if end else None for end in text.split("..", 1))
+        return self._choice(text)
+
+    def _choice(self, text: str) -> Any:
+        several = "|" in text and text not in self._labels
+        return [self._value(each) for each in text.split("|")] if several else self._value(text)
+
+    def _value(self, text: str) -> Any:
+        if text not in self._labels:
+            with suppress(ValueError):
+                return float(text)
+        return text

@@ -1,0 +1,105 @@
+"""A posterior as blocks to print, and as JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescausal.cli.printing import Block
+from bayescausal.graphs.text import lagged_name, quote
+from bayescausal.mechanisms.assembly import edges_of
+from bayescausal.mechanisms.naming import safe
+from bayescausal.posterior.checks.verdict import verdict
+from bayescausal.posterior.posterior import Posterior
+
+_SHOWN, _LISTED = 0.2, 0.00005  # the least probability of a link in the table, and in JSON
+_TOP = 7
+_MOST_READABLE = 6  # variables; beyond that, a search's whole graphs are long and none is likely
+HEADINGS = {
+    "log_marginal_likelihood": "log evidence",
+    "standard_error": "error",
+    "log_bayes_factor": "log Bayes factor",
+}
+
+
+def blocks(posterior: Posterior, top: int | None) -> Iterator[Block]:
+    yield " ".join(dict.fromkeys([*posterior.finding, verdict(posterior)]))
+    verb = posterior.call.verb
+    if verb == "discover":
+        links = _links(posterior, _SHOWN)
+        labels = [
+            f"{lagged_name(quote(cause), lag) if lag else quote(cause)} {'<->' if hidden else '->'} {quote(effect)}"
+            for cause, effect, lag, hidden, _ in links.itertuples(index=False)
+        ]
+        yield pd.DataFrame({"link": labels, "probability": links.probability})
+    ranking = posterior.top(top or _TOP)
+    if verb == "fit":
+        yield _slopes(posterior).rename(columns={"low": "5%", "high": "95%"})
+        evidence, error = ranking.loc[0, ["log_marginal_likelihood", "standard_error"]]
+        yield f"The log evidence is {evidence:,.2f} (standard error {error:.2f})."
+    elif top or verb != "discover" or len(posterior.variables) <= _MOST_READABLE:
+        labels = ["name", "graph"] if verb == "compare" and (ranking.name != ranking.graph).any() else ["graph"]
+        ranking = ranking.assign(graph=ranking.name) if verb == "direction" else ranking
+        yield ranking[[*labels, "probability", *HEADINGS]].rename(columns=HEADINGS)
+    yield about_data(posterior)
+
+
+def about_data(posterior: Posterior) -> str:
+    kinds: dict[str, list[str]] = {}
+    for name, kind in posterior.types.items():
+        kinds.setdefault(kind, []).append(quote(name))
+    types = " ".join(f"{kind.capitalize()}: {', '.join(names)}." for kind, names in kinds.items())
+    return "\n".join([f"{len(posterior.table.values):,} rows. {types}", *(f"Note: {note}" for note in posterior.notes)])
+
+
+def as_json(posterior: Posterior) -> dict[str, Any]:
+    links = _links(posterior, _LISTED).round(4)
+    return {
+        "verb": posterior.call.verb,
+        "finding": posterior.finding,
+        "verdict": verdict(posterior),
+        "ranking": posterior.ranking.round(4),
+        "edges": links[~links.hidden].drop(columns="hidden"),
+        "confounders": [
+            {"between": [first, second], "probability": probability}
+            for first, second, *_, probability in links[links.hidden].itertuples(index=False)
+        ],
+        **({"slopes": _slopes(posterior)} if posterior.call.verb == "fit" else {}),
+        **data_json(posterior),
+    }
+
+
+def data_json(posterior: Posterior) -> dict[str, Any]:
+    return {
+        "rows": len(posterior.table.values),
+        "types": posterior.types,
+        "notes": posterior.notes,
+        "seed": posterior.call.seed,
+    }
+
+
+def _links(posterior: Posterior, least: float) -> pd.DataFrame:
+    names = posterior.variables
+    layers = [(0, False, posterior.edge_probabilities.values), (0, True, np.triu(posterior.confounder_probabilities))]
+    if len(posterior.table.columns) > len(names):
+        layers += [(lag, False, edges) for lag, edges in enumerate(posterior.lagged_edge_probabilities.values, start=1)]
+    found = [
+        (names[i], names[j], lag, hidden, chances[i, j])
+        for lag, hidden, chances in layers
+        for i, j in np.argwhere(chances >= least)
+    ]
+    found.sort(key=lambda link: -round(link[-1], 4))
+    return pd.DataFrame(found, columns=["cause", "effect", "lag", "hidden", "probability"]).astype({"hidden": bool})
+
+
+def _slopes(posterior: Posterior) -> pd.DataFrame:
+    """The one graph's slopes in the data's units, with 90% intervals. Under a curve, the straight part."""
+    draws, names = posterior.to_datatree()["posterior"], posterior.rows.names
+    edges = [f"{names[j]} -> {names[i]}" for unit in posterior.weighing.units for j, i in edges_of(unit)]
+    found = [
+        (edge, float(draws[safe(edge)].mean()), *np.quantile(draws[safe(edge)], [0.05, 0.95]))
+        for edge in edges
+        if safe(edge) in draws
+    ]
+    return pd.DataFrame(found, columns=["edge", "slope", "low", "high"])

@@ -1,0 +1,83 @@
+"""The flags that several verbs share, and how their values are written."""
+
+import csv
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from typing import Any
+
+
+def names(text: str) -> list[str]:
+    """Items between commas. Double quotes protect a comma, as in a CSV file."""
+    return [item.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row if item]
+
+
+def pairs(text: str) -> list[tuple[str, str]]:
+    """Items such as `name=value`. A name may itself hold `=`."""
+    split = [item.rpartition("=") for item in names(text)]
+    if not split or not all(name and value for name, _, value in split):
+        raise ArgumentTypeError(f"write NAME=VALUE, with commas between several, not {text!r}")
+    return [(name.strip(), value.strip()) for name, _, value in split]
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"give a whole number, 1 or above, not {text!r}")
+    return int(text)
+
+
+def as_flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+NAMES: dict[str, Any] = {"type": names, "action": "extend", "metavar": "A,B"}
+PAIRS: dict[str, Any] = {"type": pairs, "action": "extend"}
+
+
+def add_analysis(parser: ArgumentParser, *, picks_columns: bool = False, searches: bool = False) -> None:
+    """Those that are not given stay out of the arguments, so the library's defaults hold."""
+    before = len(parser._actions)
+    add = parser.add_argument_group("data", argument_default=SUPPRESS).add_argument
+    if picks_columns:
+        add("--columns", **NAMES, help="use only these columns")
+        add("--exclude", **NAMES, help="leave these columns out")
+    add("--types", **PAIRS, metavar="A=TYPE", help="continuous, binary, categorical, ordinal or count")
+    add("--interventions", metavar="COLUMN", help="the column that names what was set in each row")
+    add("--soft", **NAMES, help="variables that those interventions only shifted")
+    add("--randomised", **NAMES, help="variables that were set in every row")
+    add("--groups", metavar="COLUMN", help="sites or regimes, whose mechanisms may differ")
+    add("--lags", type=int, metavar="N", help="the rows are a time series, with up to N lags")
+    add("--time", metavar="COLUMN", help="the dates or steps that order the rows")
+    add("--series", metavar="COLUMN", help="which of several time series a row belongs to")
+
+    add = parser.add_argument_group("model", argument_default=SUPPRESS).add_argument
+    add("--knowledge", metavar="FILE", help="required and forbidden edges and tiers: TOML or Tetrad's format")
+    if searches:
+        add("--confounders", action=BooleanOptionalAction, help="consider hidden common causes (the default)")
+    add("--cycles", action="store_true", help="allow feedback loops")
+    add("--mechanisms", **NAMES, help="such as linear or linear,curved (default: average over all)")
+    add("--noise", metavar="FAMILY", help="such as gaussian or mixture (default: average over all)")
+    add("--hidden", metavar="N|mixed", help="what <-> stands for (default: average)")
+    add("--priors", **PAIRS, metavar="NAME=SD", help="prior widths, such as slope=0.5")
+    add("--edge-prior", nargs=4, action="append", metavar=("A", "B", "MEAN", "SD"), help="of the slope of A -> B")
+    add("--parameter-prior", nargs=3, action="append", metavar=("NAME", "MEAN", "SD"), help="of any parameter")
+
+    group = parser.add_argument_group("computing", argument_default=SUPPRESS)
+    add = group.add_argument
+    add("--seed", type=int, metavar="N", help="the same seed gives the same result (default: 0)")
+    add("--cache", metavar="FOLDER", help="keep evidences here, for a rerun or an interrupted run")
+    add("--progress", action=BooleanOptionalAction, help="show a progress bar (default: on a terminal)")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--workers", type=count, metavar="N", help="threads that weigh graphs (default: all cores)")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to do that work instead")
+    parser.set_defaults(analysis_flags=[action.dest for action in parser._actions[before:]])
+    parser.add_argument("--example", action="store_true", help="use a small simulated table in place of FILE")
+
+
+def add_output(parser: ArgumentParser, *, files: bool = True, ranking: bool = False) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one JSON object")
+    if ranking:
+        add("--top", type=count, metavar="N", help="graphs in the printed table (default: 7)")
+    if files:
+        add("--report", metavar="OUT.html", help="write a report; a name in .md gives Markdown")
+        add("--save", metavar="OUT.nc", help="save the posterior, with the data, for effect, check and report")
+    add("--traceback", action="store_true", help="show where an error arose")

@@ -1,0 +1,206 @@
+"""From a command's arguments to the library's data, graphs and keywords."""
+
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import bayescausal as bc
+from bayescausal.cli.escaping import printable
+from bayescausal.cli.flags import as_flag
+from bayescausal.errors import GraphError, InputError
+from bayescausal.graphs.candidate_sets import candidate_set
+from bayescausal.graphs.files import read_file
+from bayescausal.graphs.graph import Graph
+from bayescausal.outputs import NETCDF, check_output
+
+EXAMPLE = "rain -> moisture -> harvest; fertiliser -> harvest"
+EXAMPLE_PAIR = ("rain", "moisture")
+SEARCHING = ["columns", "exclude", "confounders"]
+_AS_GIVEN = ("groups", "lags", "time", "series", "cycles", "noise", "knowledge", "seed", "cache", "progress")
+_GRAPH_MARKS = re.compile(r"->|<-|[;,{\n]")
+_NAMED = re.compile(r"""([^=<>"'{;]+)=(.+)""", re.DOTALL)
+
+
+class Job:
+    """Made before any long work, so that a bad output path is refused at once."""
+
+    def __init__(self, arguments: Namespace, *other_inputs: str) -> None:
+        self.given = vars(arguments)
+        self.path: str | None = arguments.words[0]
+        self.report, self.save = self.given.get("report"), self.given.get("save")
+        words = [
+            self.path,
+            self.given.get("knowledge"),
+            *other_inputs,
+            *(_split_name(each)[1] for each in other_inputs),
+        ]
+        inputs = [word for word in words if word and _is_file(word)]
+        if self.save is not None:
+            check_output(self.save, inputs, starts_with=NETCDF)
+        if self.report is not None:
+            from bayescausal.reporting.report import check_report_path
+
+            check_report_path(self.report, inputs)
+            if self.save and Path(self.save).resolve() == Path(self.report).resolve():
+                raise InputError("--report and --save name the same file. Give each its own.")
+
+    @property
+    def is_saved(self) -> bool:
+        if self.path is None or not _is_file(self.path):
+            return False
+        with Path(self.path).open("rb") as file:
+            return self.path.endswith(".nc") or file.read(len(NETCDF)) == NETCDF
+
+    @property
+    def data(self) -> Any:
+        if self.is_saved:
+            raise InputError(f"{self.path} is a saved posterior, not a table. Use it with effect, check or report.")
+        if self.path is not None:
+            return self.path
+        noise = {"rain": "laplace", "moisture": "student-t", "fertiliser": "mixture", "harvest": "laplace"}
+        return bc.simulate(EXAMPLE, 500, coefficients=0.8, noise=noise)
+
+    def picked(self, *keywords: str) -> dict[str, Any]:
+        """Those of the keywords that were given."""
+        return {name: self.given[name] for name in keywords if self.given.get(name) is not None}
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """All that were given of `Options`, but for the executor."""
+        given, options = self.given, self.picked(*_AS_GIVEN)
+        if "types" in given:
+            options["types"] = dict(given["types"])
+        if "mechanisms" in given:
+            options["mechanisms"] = given["mechanisms"][0] if len(given["mechanisms"]) == 1 else given["mechanisms"]
+        if "hidden" in given:
+            options["hidden"] = int(given["hidden"]) if given["hidden"].isdecimal() else given["hidden"]
+        if kinds := self.picked("soft", "randomised"):
+            options["interventions"] = {"column": given.get("interventions"), **kinds}
+        else:
+            options |= self.picked("interventions")
+        priors: dict[str, Any] = {name: number(width) for name, width in given.get("priors", ())}
+        if {"edges", "parameters"} & priors.keys():
+            raise InputError("--priors takes widths. For single slopes and parameters, see --edge-prior.")
+        if "edge_prior" in given:
+            priors["edges"] = {(a, b): (number(mean), number(sd)) for a, b, mean, sd in given["edge_prior"]}
+        if "parameter_prior" in given:
+            priors["parameters"] = {name: (number(mean), number(sd)) for name, mean, sd in given["parameter_prior"]}
+        return options | ({"priors": priors} if priors else {})
+
+    @contextmanager
+    def options(self) -> Iterator[dict[str, Any]]:
+        keywords = self.keywords
+        if "scheduler" in self.given:
+            with _dask_client(self.given["scheduler"]) as client:
+                yield keywords | {"executor": client}
+        elif "workers" in self.given:
+            executor = ThreadPoolExecutor(self.given["workers"])
+            try:
+                yield keywords | {"executor": executor}
+            finally:
+                executor.shutdown(wait=False, cancel_futures=True)
+        else:
+            yield keywords
+
+    def refuse(self, flags: list[str], reason: str) -> None:
+        for flag in self.picked(*flags):
+            raise InputError(f"{as_flag(flag)} has no effect {reason}. Leave it out.")
+
+    def posterior(self) -> "bc.Posterior":
+        """A saved one, or else that of the table: under --graph, or over all graphs."""
+        if self.is_saved:
+            self.refuse(["graph", *self.given["analysis_flags"]], "on a saved posterior")
+            return bc.load(str(self.path))
+        with self.options() as options:
+            if self.given.get("graph") is None:
+                return bc.discover(self.data, **self.picked(*SEARCHING), **options)
+            self.refuse(SEARCHING, "on a given graph")
+            return bc.fit(self.data, read_graph(self.given["graph"], "cycles" in options), **options)
+
+    @contextmanager
+    def writing(self, posterior: "bc.Posterior", **contents: Any) -> Iterator[None]:
+        """Write the files after the block has printed the answer, even if that fails: the work is not lost."""
+        try:
+            yield
+        except Exception:
+            self._write(posterior, contents)
+            raise
+        self._write(posterior, contents)
+
+    def _write(self, posterior: "bc.Posterior", contents: dict[str, Any]) -> None:
+        if self.save is not None:
+            posterior.save(self.save)
+            print(f"Saved {printable(self.save)}.", file=sys.stderr)
+        if self.report is not None:
+            bc.report(posterior, self.report, **contents)
+            print(f"Wrote {printable(self.report)}.", file=sys.stderr)
+
+
+def _dask_client(address: str) -> Any:
+    if not find_spec("distributed"):
+        raise InputError("--scheduler needs an optional extra: pip install 'bayescausal[dask]'.")
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address!r}: {error}. Check the address.") from None
+
+
+def number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{text!r} is not a number. Write one such as 0.5.") from None
+
+
+def _is_file(word: str) -> bool:
+    return os.path.isfile(word)  # noqa: PTH113 (Path.is_file fails on long text)
+
+
+def _is_path(word: str) -> bool:
+    return _is_file(word) or not _GRAPH_MARKS.search(word)
+
+
+def _split_name(word: str) -> tuple[str | None, str]:
+    match = None if _is_file(word) else _NAMED.fullmatch(word)
+    return (match[1].strip(), match[2].strip()) if match else (None, word)
+
+
+def read_graph(word: str, cycles: bool) -> Graph:
+    """From text, or from the file that it names."""
+    if not _is_path(word):
+        return Graph(word, cycles=cycles)
+    if not _is_file(word):
+        raise GraphError(f'{word!r} is neither a file nor a graph. Write a graph in quotes, as in "x -> y".')
+    if Path(word).suffix.lower() != ".csv":
+        return Graph(read_file(Path(word)), cycles=cycles)
+    import pandas as pd
+
+    try:
+        return Graph(pd.read_csv(word, index_col=0), cycles=cycles)
+    except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeDecodeError) as error:
+        raise GraphError(f"Cannot read {word} as an adjacency table: {error}") from None
+
+
+def read_candidates(words: list[str], variables: dict[str, str], cycles: bool) -> dict[str, Graph]:
+    graphs: dict[str, Graph] = {}
+    for name, word in map(_split_name, words):
+        is_file = _is_file(word)
+        if re.search(r"^\s*\[.+\]", read_file(Path(word)), re.MULTILINE) if is_file else _is_path(word):
+            found = candidate_set(word, variables, cycles=cycles)
+            found = {f"{name}: {label}" if name else label: graph for label, graph in found.items()}
+        else:
+            graph = read_graph(word, cycles).rename(variables)
+            found = {name or (Path(word).name if is_file else str(graph)): graph}
+        for label, graph in found.items():
+            if graphs.setdefault(label, graph) != graph:
+                raise GraphError(f"Two candidates are named {label!r}. Name them apart, as in NAME=GRAPH.")
+    return graphs

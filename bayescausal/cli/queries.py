@@ -1,0 +1,76 @@
+"""The flags of `effect`, and which of them each question takes."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any, NamedTuple
+
+from bayescausal.cli.flags import NAMES, PAIRS, as_flag, count
+
+
+class Query(NamedTuple):
+    asked_by: tuple[str, ...]
+    takes_pair: bool
+    flags: tuple[str, ...]
+
+
+_SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
+_CONTRAST = ("control", "treated", "level", "among", "kind", "mediators", "holding", "population")
+# The first that is asked for is answered. The last needs no flag.
+QUERIES = {
+    "counterfactual": Query(("counterfactual",), False, ("do", "shift")),
+    "distribution": Query(("do", "shift", "given"), False, ()),
+    "matrix": Query(("matrix",), False, ()),
+    "dose_response": Query(("dose_response", "doses"), True, ("among", "level")),
+    "impulse_response": Query(("impulse_response",), True, ()),
+    "propensity": Query(("propensity",), True, ()),
+    "necessity": Query(("necessity",), True, ()),
+    "contrast": Query((), True, (*_CONTRAST, "by_graph", "sensitivity")),
+}
+
+
+def add_queries(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the effect of CAUSE on OUTCOME").add_argument
+    add("--control", metavar="VALUE", help="the cause's value before (default: low, or its lower quartile)")
+    add("--treated", metavar="VALUE", help="and after")
+    add("--level", metavar="VALUE", help="the level of a discrete outcome whose probability changes")
+    add("--among", **PAIRS, metavar="A=VALUE", help="a subgroup; also A=LOW..HIGH and A=THIS|THAT")
+    add("--population", metavar="FILE", help="other rows to average over")
+    kinds = ("total", "controlled-direct", "natural-direct", "natural-indirect")
+    add("--kind", choices=kinds, metavar="KIND", help=", ".join(kinds))
+    add("--mediators", **NAMES, help="of a natural effect (default: all)")
+    add("--holding", **PAIRS, metavar="A=VALUE", help="the mediators' values in a controlled effect")
+    add("--by-graph", **_SWITCH, help="also break it down by graph")
+    add("--sensitivity", **_SWITCH, help="also show what one more hidden cause could do")
+    add("--interval", type=float, default=0.9, metavar="P", help="the probability in each interval (default: 0.9)")
+
+    add = parser.add_argument_group("other questions about CAUSE and OUTCOME").add_argument
+    add("--dose-response", **_SWITCH, help="the outcome's mean at each dose")
+    add("--doses", **NAMES, help="the same, at these doses")
+    add("--impulse-response", type=count, metavar="STEPS", help="in a time series, the effect over later rows")
+    add("--propensity", **_SWITCH, help="weighting, matching and doubly robust estimates")
+    add("--necessity", **_SWITCH, help="the probabilities of necessity and sufficiency")
+
+    add = parser.add_argument_group("questions about every variable").add_argument
+    add("--matrix", **_SWITCH, help="the total effect of each on each")
+    add("--do", **PAIRS, metavar="A=VALUE", help="their distribution after setting A; A=THIS|THAT is random")
+    add("--shift", **PAIRS, metavar="A=AMOUNT", help="or after adding to A")
+    add("--given", **PAIRS, metavar="A=VALUE", help="or after seeing A, written as for --among")
+    add("--counterfactual", metavar="FILE", help="what these rows would have been under --do or --shift")
+
+
+def asked(parser: ArgumentParser, arguments: Namespace) -> str:
+    """The name of the question, once its words and flags are seen to agree."""
+    flags = {flag for query in QUERIES.values() for flag in (*query.asked_by, *query.flags)}
+    given = {flag for flag in flags if getattr(arguments, flag) is not None}
+    name, query = next(item for item in QUERIES.items() if given & set(item[1].asked_by) or not item[1].asked_by)
+    asker = as_flag(min(given & set(query.asked_by), default=""))
+    for flag in sorted(given - {*query.asked_by, *query.flags}):
+        parser.error(f"{as_flag(flag)} does not go with {asker}")
+    if query.takes_pair and len(arguments.words) == 1 and not arguments.example:
+        parser.error("name a CAUSE and an OUTCOME, or ask --matrix or --do")
+    if len(arguments.words) > 1 and not query.takes_pair:
+        parser.error(f"{asker} is about every variable, so leave out CAUSE and OUTCOME")
+    if name == "counterfactual" and not given & set(query.flags):
+        parser.error("--counterfactual needs --do or --shift")
+    if not 0 < arguments.interval < 1:
+        parser.error("--interval is a probability between 0 and 1, such as 0.9")
+    return name
