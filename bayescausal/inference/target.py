@@ -10,6 +10,7 @@ from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.form import Form
 from bayescausal.mechanisms.forms import check_size
 from bayescausal.mechanisms.hidden import shared_scale_nodes
+from bayescausal.mechanisms.mechanism import no_terms
 from bayescausal.mechanisms.responses.base import Family
 from bayescausal.mechanisms.responses.continuous import Warped
 from bayescausal.mechanisms.responses.inflated import Inflated
@@ -117,8 +118,9 @@ def _layout(form: Form, worth: float) -> Layout:
         size = len(tables[m]) if base.family == Family.COUNT else base.size
         own = shape.stop - shape.start - (len(base.basis) if isinstance(base, Warped) else 0)
         inflated = isinstance(equation.response, Inflated)
+        even = equation.mechanism.log_scale is no_terms
         sources.append(
-            (base.family, size, slot, len(equation.predictors), shape.start, own, len(equation.shapes), inflated)
+            (base.family, size, slot, len(equation.predictors), shape.start, own, len(equation.shapes), inflated, even)
         )
         if hasattr(base, "floor"):
             tables[m] = np.array([base.floor])
@@ -146,11 +148,11 @@ def _layout(form: Form, worth: float) -> Layout:
         for dimension in range(cause.width * form.is_closed):
             if mixed:
                 shares, variances = shared_scale_nodes()
-                sources.append((Family.SHARED_SCALE, len(shares), 0, 0, 0, 0, 1, False))
+                sources.append((Family.SHARED_SCALE, len(shares), 0, 0, 0, 0, 1, False, True))
                 tables.append(np.r_[np.log(shares) * (dimension == 0), 0 * shares, variances])
             else:
                 sources.append(
-                    (Family.MIXTURE, cause.components, 0, 0, shape.start, shape.stop - shape.start, 1, False)
+                    (Family.MIXTURE, cause.components, 0, 0, shape.start, shape.stop - shape.start, 1, False, True)
                 )
                 tables.append(np.zeros(1))
 

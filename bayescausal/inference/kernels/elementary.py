@@ -1,5 +1,7 @@
 """Single-precision functions that vectorise, which the C library's do not, and the compiler settings."""
 
+import zlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,19 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }
-exported: Any = njit(cache=True, **_OPTIONS)
 compiled: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 inlined: Any = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+
+_PACKAGE = Path(__file__).parents[2]
+_SOURCES = ("inference/kernels/*.py", "mechanisms/ladder.py", "mechanisms/responses/*.py")
+_DIGEST = zlib.crc32(b"".join(path.read_bytes() for pattern in _SOURCES for path in sorted(_PACKAGE.glob(pattern))))
+
+
+def exported(function: Any) -> Any:
+    """Compile for Python to call, and cache. Numba watches only the function's own file, so the name watches the rest."""
+    function.__qualname__ += f"_{_DIGEST:x}"
+    return njit(cache=True, **_OPTIONS)(function)
+
 
 Single = Any  # a float32 scalar
 f4: Any = np.float32
@@ -32,15 +44,26 @@ def _to_bits(_context: Any, value: Any) -> Any:
     return types.int32(types.float32), lambda _c, builder, _s, args: builder.bitcast(args[0], ir.IntType(32))
 
 
+# A least-squares fit of 2**f on [-1/2, 1/2], with a relative error under 1e-7.
+_P0, _P1, _P2, _P3, _P4, _P5 = map(
+    f4, (1.00000007, 0.693146949, 0.240221218, 0.0555074262, 0.00967545975, 0.00132669704)
+)
+
+
+@inlined
+def exp_below(x: Single) -> Single:
+    """For x under 60. It stops at exp(-60), which keeps products clear of slow subnormal numbers."""
+    power = (x if x > f4(-60) else f4(-60)) * f4(1.4426950408889634)
+    whole = np.rint(power)
+    f = power - whole
+    square = f * f
+    series = (_P0 + _P1 * f) + square * ((_P2 + _P3 * f) + square * (_P4 + _P5 * f))
+    return _from_bits(np.int32(_to_bits(series) + np.int32(np.int32(whole) << np.int32(23))))
+
+
 @inlined
 def exp(x: Single) -> Single:
-    """Clipped to [-60, 60], which keeps products clear of overflow and of slow subnormal numbers."""
-    x = x if x > f4(-60) else f4(-60)
-    x = x if x < f4(60) else f4(60)
-    twos = np.floor(x * f4(1.4426950408889634) + HALF)
-    r = x - twos * f4(0.6931471805599453)
-    series = ONE + r * (ONE + r * (HALF + r * (f4(1 / 6) + r * (f4(1 / 24) + r * (f4(1 / 119.3) + r * f4(1 / 717))))))
-    return series * _from_bits(np.int32((twos + f4(127)) * f4(2**23)))
+    return exp_below(x if x < f4(60) else f4(60))
 
 
 @inlined
@@ -94,9 +117,11 @@ def normalise(logits: np.ndarray, kinds: int, count: int, log_total: np.ndarray,
         for i in range(count):
             log_total[i] = logits[k, i] if logits[k, i] > log_total[i] else log_total[i]
     for k in range(kinds):
+        row = logits[k]
         for i in range(count):
-            logits[k, i] = exp(logits[k, i] - log_total[i])
-            inverse[i] += logits[k, i]
+            row[i] = exp_below(row[i] - log_total[i])
+        for i in range(count):
+            inverse[i] += row[i]
     for i in range(count):
         log_total[i] += log(inverse[i])
         inverse[i] = ONE / inverse[i]

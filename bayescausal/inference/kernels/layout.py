@@ -7,7 +7,7 @@ import numpy as np
 CHUNK = 256
 
 # Columns of Layout.sources. A source is a member's error or, in closed form, one dimension of a hidden cause.
-FAMILY, SIZE, SLOT, SLOTS, SHAPE_AT, SHAPE_SIZE, SHAPE_SETS, INFLATED = range(8)
+FAMILY, SIZE, SLOT, SLOTS, SHAPE_AT, SHAPE_SIZE, SHAPE_SETS, INFLATED, EVEN = range(9)
 # Columns of Layout.causes; the slot of each loading follows them.
 LOADINGS_AT, TARGETS, SPREADS_AT, DIMENSION, FIRST_TARGET = range(5)
 # Columns of Layout.chunks; whether each member is left alone by interventions follows them.

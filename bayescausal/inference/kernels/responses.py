@@ -20,7 +20,7 @@ from bayescausal.inference.kernels.elementary import (
     normalise,
     softplus,
 )
-from bayescausal.inference.kernels.layout import FAMILY, INFLATED, SIZE
+from bayescausal.inference.kernels.layout import EVEN, FAMILY, INFLATED, SIZE
 from bayescausal.mechanisms.responses.base import Family
 
 Vector = Matrix = np.ndarray
@@ -71,6 +71,41 @@ def _mixture(
         pull[k] += by_share
         pull[size + k] += by_mean
         pull[2 * size + k] += by_variance / 2
+
+
+@compiled
+def _even_mixture(
+    value: Vector, eta: Matrix, size: int, shape: Vector, floor: float, density: Vector, work: Matrix,
+    weight: Vector, push: Matrix, pull: Vector,
+) -> None:  # fmt: skip
+    """Where all rows have one scale, as most do, it saves a root and a division for each row and component."""
+    count, scale = len(value), np.exp(np.float64(eta[1, 0]))
+    error, inverse, shares, by_location = work[0], work[1], work[WORK_ROWS:], push[0]
+    for i in range(count):
+        error[i] = value[i] - eta[0, i]
+    for k in range(size):
+        variance = scale**2 * shape[2 * size + k] + floor**2
+        mean, curve = f4(scale * shape[size + k]), f4(-0.5 / variance)
+        peak, logit = f4(shape[k] - (np.log(variance) + LOG_TWO_PI) / 2), shares[k]
+        for i in range(count):
+            logit[i] = peak + curve * (error[i] - mean) * (error[i] - mean)
+    normalise(shares, size, count, density, inverse)
+    if not len(weight):
+        return
+    for i in range(count):
+        inverse[i], by_location[i], push[1, i] = inverse[i] * weight[i], ZERO, ZERO
+    for k in range(size):
+        mean, precision = f4(scale * shape[size + k]), f4(1 / (scale**2 * shape[2 * size + k] + floor**2))
+        part, mass, shift, square = shares[k], ZERO, ZERO, ZERO
+        for i in range(count):
+            share, slope = part[i] * inverse[i], (error[i] - mean) * precision
+            by_location[i] += share * slope
+            mass, shift, square = mass + share, shift + share * slope, square + share * slope * slope
+        widen = (square - mass * precision) * scale**2
+        push[1, 0] += shift * mean + widen * shape[2 * size + k]
+        pull[k] += mass
+        pull[size + k] += shift * scale
+        pull[2 * size + k] += widen / 2
 
 
 @compiled
@@ -190,7 +225,9 @@ def _plain(
     work: Matrix, weight: Vector, push: Matrix, pull: Vector,
 ) -> None:  # fmt: skip
     family, size = source[FAMILY], source[SIZE]
-    if family == Family.MIXTURE:
+    if family == Family.MIXTURE and source[EVEN]:
+        _even_mixture(value, eta, size, shape, floor, density, work, weight, push, pull)
+    elif family == Family.MIXTURE:
         _mixture(value, eta, size, shape, floor, density, work, weight, push, pull)
     elif family == Family.ORDINAL:
         _ordinal(code, eta, size, shape, density, work, weight, push, pull)
