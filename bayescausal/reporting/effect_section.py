@@ -1,0 +1,65 @@
+"""The part of a report that gives effects."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescausal.errors import InputError
+from bayescausal.posterior.effects.cases import variable
+from bayescausal.posterior.effects.effect import Effect
+from bayescausal.posterior.posterior import Posterior
+from bayescausal.reporting.blocks import Block, Heading, Paragraph, Picture
+from bayescausal.reporting.plots import EFFECT_SIZE, plot_effect
+from bayescausal.reporting.style import plot_svg
+
+_SHOWN, _LEAST_SUPPORT = 3, 0.25
+
+
+def effects(posterior: Posterior, wanted: Any) -> Iterator[Block]:
+    if isinstance(wanted, Effect | str) or not isinstance(wanted, Iterable | None):
+        wanted = [wanted]
+    items = _best_supported(posterior) if wanted is None else list(wanted)
+    if wanted is None and not items:
+        yield Paragraph("No same-time arrow has enough support for its effect to be shown.")
+    if not items:
+        return
+    doubt = "takes the graph as given" if posterior.call.verb == "fit" else "includes doubt about the graph"
+    yield Paragraph(
+        "An effect is what would happen on average if one variable were set from outside, by every route. "
+        f"Its interval holds the true value with probability 90%, and {doubt}."
+        + " These are the effects along the best-supported arrows."
+        * (wanted is None and len(items) == _SHOWN)
+    )
+    for item in items:
+        effect = item if isinstance(item, Effect) else _estimate(posterior, item)
+        headline, *rest = effect.finding
+        yield Heading(f"{effect.cause} on {effect.outcome}")
+        yield Paragraph(headline)
+        yield Paragraph(" ".join(sentence for sentence in rest if sentence not in effect.warnings), is_aside=True)
+        yield from map(Paragraph, effect.warnings)
+        if effect.draws.any():
+            yield Picture(
+                partial(plot_svg, partial(plot_effect, effect), EFFECT_SIZE),
+                "The higher the curve, the likelier that size.",
+            )
+
+
+def _best_supported(posterior: Posterior) -> list[tuple[str, str]]:
+    """The likeliest arrows. Among those that are equally sure, the most correlated pairs come first."""
+    names, edges = posterior.variables, posterior.edge_probabilities.values
+    strength = pd.DataFrame(posterior.table.values[:2000, : len(names)]).corr().abs().fillna(0).to_numpy()
+    likely = sorted(np.argwhere(edges > _LEAST_SUPPORT).tolist(), key=lambda at: (-edges[*at].round(2), -strength[*at]))
+    return [(names[cause], names[outcome]) for cause, outcome in likely[:_SHOWN]]
+
+
+def _estimate(posterior: Posterior, pair: Any) -> Effect:
+    """A categorical outcome has no mean, so its commonest level stands for it."""
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise InputError(f"{pair!r} is not an effect. Give a list of pairs, as in effects=[('x', 'y')], or of Effects.")
+    at = variable(posterior.table, pair[1])
+    column = posterior.table.columns[at]
+    level = column.levels[posterior.rows.scales[at].shares.argmax()] if column.kind == "categorical" else None
+    return posterior.effect(*pair, level=level)

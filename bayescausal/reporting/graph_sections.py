@@ -1,0 +1,231 @@
+"""The parts of a report that are about graphs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from math import log
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayescausal.graphs.equivalence import pattern
+from bayescausal.graphs.equivalence_marks import TAIL
+from bayescausal.graphs.graph import Graph
+from bayescausal.graphs.text import arrows, lagged_name, listed, quote
+from bayescausal.posterior.posterior import Posterior
+from bayescausal.reporting.blocks import Block, Chance, Code, Gallery, Grid, Heading, Number, Paragraph, Picture
+from bayescausal.reporting.diagram import diagram_of
+from bayescausal.reporting.drawing import MOST_FULLY_LABELLED, graph_svg
+from bayescausal.reporting.plots import edges_size, plot_edges
+from bayescausal.reporting.style import plot_svg
+from bayescausal.search.scorer import Scorer
+from bayescausal.search.weighing import weigh_listed
+
+if TYPE_CHECKING:
+    from bayescausal.search.proposals.propose import Proposals
+
+_LISTED, _SEARCHED = 30, 10  # rows in the ranking of the user's candidates, and of a search
+_LONGEST_TEXT = 70  # of a graph; a longer one is described by how it differs from the first
+_LEAST_LINK, _MOST_LINKS = 0.1, 150
+_MOST_CLASSIFIED = 500  # graphs, as sorting them into classes takes time
+_WEIGHT_COLUMNS = ("Probability", "Log evidence ± error", "Bayes factor")
+
+
+def candidates(posterior: Posterior) -> Iterator[Block]:
+    is_search = posterior.call.verb == "discover"
+    ranking = posterior.top(_SEARCHED if is_search else _LISTED)
+    own = {model.name for model in posterior.weighing.own_models}
+    if posterior.call.verb == "fit":
+        evidence = _weights(next(ranking.itertuples()))[1]
+        yield Paragraph(f"One graph was fitted, and compared with no other. Its log evidence is {evidence}.")
+        return
+    count = len(posterior.weighing.names) + len(own)
+    if is_search:
+        yield Paragraph(
+            f"The likeliest {len(ranking)} graphs, of all that the search weighed. Among many variables no single "
+            "graph need be likely, even where most of its arrows are."
+        )
+    elif count > len(ranking):
+        yield Paragraph(f"The likeliest {len(ranking)} of {count:,} candidates.")
+    size, first = len(posterior.variables), posterior.graph()
+    pictures, rows = [], []
+    for rank, row in enumerate(ranking.itertuples(), start=1):
+        graph = None if row.name in own else posterior.graph(str(row.name))
+        name = "" if is_search or (len(str(row.name)) > _LONGEST_TEXT and row.name == row.graph) else str(row.name)
+        text = "your PyMC model" if graph is None else _described(graph, first)
+        label = text if name in ("", text) else name if posterior.call.verb == "direction" else f"{name}: {text}"
+        rows.append([Number(rank), label, *_weights(row)])
+        if graph is not None and rank <= (6 if size <= 5 else 4 if size <= 15 else 1):
+            caption = f"Rank {rank}" if row.name == row.graph or posterior.call.verb != "compare" else f"{rank}. {name}"
+            pictures.append(Picture(partial(graph_svg, graph), caption, row.probability))
+    yield Gallery(pictures)
+    yield Grid(["", "Candidate", *_WEIGHT_COLUMNS], rows)
+    yield Paragraph(
+        "The evidence is how well a candidate predicted the data, with a built-in penalty for needless complexity; "
+        "higher is better. Its error comes from the computation. A Bayes factor of “1 to 20” means that the data are "
+        "20 times likelier under the first candidate, and “tied” means too close to call. The probability also "
+        "takes in the prior, and any caution named under “How far to trust it”.",
+        is_aside=True,
+    )
+    yield from _classes(posterior)
+
+
+def _weights(row: Any) -> list[Any]:
+    odds = abs(row.log_bayes_factor)
+    times = "over a million" if odds > log(1e6) else f"{float(f'{np.exp(odds):.2g}'):,g}"
+    factor = "1" if not odds else f"{times} to 1" if row.log_bayes_factor > 0 else f"1 to {times}"
+    evidence = f"{row.log_marginal_likelihood:,.1f} ± {row.standard_error:.1f}"
+    return [Chance(row.probability), Number(evidence), Number(factor + " (tied)" * bool(row.tied and odds))]
+
+
+def _statements(graph: Graph) -> set[str]:
+    return {
+        *map(arrows, graph.edges),
+        *(f"{lagged_name(quote(cause), lag)} -> {quote(effect)}" for cause, effect, lag in graph.lagged),
+        *(f"a hidden cause of {listed(graph.ordered(children))}" for children in graph.hidden),
+    }
+
+
+def _described(graph: Graph, first: Graph) -> str:
+    statements, usual = _statements(graph), _statements(first)
+    if len(str(graph)) <= _LONGEST_TEXT:
+        return str(graph) if statements else "no link"
+    if graph == first:
+        return f"the likeliest graph, with {len(statements)} link{'s' * (len(statements) != 1)}"
+    turned = [(a, b) for a, b in first.edges - graph.edges if (b, a) in graph.edges - first.edges]
+    changes = {
+        "reverses": set(map(arrows, turned)),
+        "adds": statements - usual - {arrows(edge[::-1]) for edge in turned},
+        "drops": usual - statements - set(map(arrows, turned)),
+    }
+    return "as the likeliest, but " + "; ".join(
+        f"{verb} {' and '.join(sorted(items)[:4])}{f' and {len(items) - 4} more' * (len(items) > 4)}"
+        for verb, items in changes.items()
+        if items
+    )
+
+
+def _classes(posterior: Posterior) -> Iterator[Block]:
+    """With Gaussian errors, or wherever a class is clearly likelier than any one graph."""
+    weighing, is_gaussian = posterior.weighing, posterior.rows.settings.noise == "gaussian"
+    is_affordable = 3 <= len(posterior.variables) <= 15 and len(weighing.graphs) <= _MOST_CLASSIFIED
+    if not (is_gaussian or is_affordable):
+        return
+    classes = posterior.classes.head(5)
+    if not is_gaussian and classes.probability[0] < weighing.shares.max() + 0.2:
+        return
+    yield Heading("Equivalence classes")
+    yield Paragraph(
+        "Graphs in one class imply the same correlations, so only curves or non-Gaussian errors can tell them apart. "
+        "In a --- b the members differ in direction. An o marks an end that is an arrowhead in only some of them."
+    )
+    best = posterior.graph()
+    if not (best.hidden or best.is_cyclic) and str(pattern(best)) == classes["class"][0]:
+        yield Gallery([Picture(partial(graph_svg, pattern(best)), "The likeliest class", classes.probability[0])])
+    rows = [[label, Number(count), Chance(chance)] for label, count, chance in classes.to_numpy()]
+    yield Grid(["Class", "Graphs weighed", "Probability"], rows)
+
+
+def methods(posterior: Posterior, proposals: "Proposals") -> Iterator[Block]:
+    """Each classical search's own answer, and the evidence of the best graph that it allows."""
+    graphs = {name: graph.on(posterior.variables) for name, graph in proposals.items()}
+    weighed = _including(posterior, list(graphs.values()))
+    ranking = weighed.top(None).set_index("name")
+    names = {weighed.graph(name): name for name in weighed.weighing.names}
+    shown = {"Likeliest in this report": (posterior.graph(), [posterior.graph()])}
+    for method, output in proposals.outputs.items():
+        shown[method] = (output, [graph for name, graph in graphs.items() if name.split(" ")[0] == method])
+    rows = []
+    for method, (_, members) in shown.items():
+        scored = ranking.loc[[names[member] for member in members]]
+        best = next(scored.nlargest(1, "log_marginal_likelihood").itertuples())
+        rows.append([method, _described(weighed.graph(best.Index), posterior.graph()), *_weights(best)[1:]])
+    yield Paragraph(
+        "Each method's own answer is drawn. A dotted line or a ring marks a direction that the method leaves open. "
+        "Where an answer allows several graphs, the table gives the best of those proposed."
+    )
+    yield Gallery([Picture(partial(graph_svg, output), method) for method, (output, _) in shown.items()])
+    yield Grid(["Method", "Its best graph", *_WEIGHT_COLUMNS[1:]], rows)
+    yield from (Paragraph(note, is_aside=True) for note in proposals.notes)
+
+
+def _including(posterior: Posterior, graphs: list[Graph]) -> Posterior:
+    """A posterior in which these graphs are scored too, on the same rows and with the same settings."""
+    if posterior.call.verb != "discover" and set(graphs) <= set(map(posterior.graph, posterior.weighing.names)):
+        return posterior
+    named = {str(number): graph for number, graph in enumerate(dict.fromkeys([posterior.graph(), *graphs]))}
+    scorer = Scorer(posterior.table, posterior.rows.settings, posterior.call.seed)
+    return Posterior(scorer.rows, weigh_listed(scorer, named, np.zeros(len(named))), posterior.call)
+
+
+def graph_picture(posterior: Posterior) -> Picture:
+    diagram = diagram_of(posterior)
+    kinds, chances = {node.kind for node in diagram.nodes}, [link.probability for link in diagram.links]
+    parts = {
+        "The graph that was assumed.": posterior.call.verb == "fit",
+        "Every link that is likelier than not, with its probability.": posterior.call.verb != "fit" and chances,
+        "No link is likelier than not.": posterior.call.verb != "fit" and not chances,
+        "Those without a figure are over 99%.": len(chances) > MOST_FULLY_LABELLED and any(chances),
+        "A dotted line is a link whose direction is open.": any(link.ends == (TAIL, TAIL) for link in diagram.links),
+        "A dashed box is a cause that was not measured.": "hidden" in kinds,
+        "A grey box is an earlier value: [-1] is one step back.": "past" in kinds,
+    }
+    return Picture(partial(graph_svg, posterior), " ".join(text for text, applies in parts.items() if applies))
+
+
+def links(posterior: Posterior) -> Iterator[Block]:
+    yield graph_picture(posterior)
+    names, has_lags = posterior.variables, len(posterior.table.columns) > len(posterior.variables)
+    if posterior.call.verb == "fit":
+        yield Code(str(posterior.graph()).replace("; ", "\n"))
+    else:
+        yield _link_table(posterior, has_lags)
+        if len(names) > 3:
+            caption = "The probability of every same-time arrow. Darker is likelier."
+            yield Picture(partial(plot_svg, partial(plot_edges, posterior), edges_size(len(names))), caption)
+    if has_lags and posterior.call.verb == "discover":
+        yield Heading("How far back the past matters")
+        orders = posterior.lag_probabilities.items()
+        yield Grid(["Longest lag", "Probability"], [[str(lag or "none"), Chance(chance)] for lag, chance in orders])
+    yield from _loops(posterior)
+    if posterior.table.group_labels:
+        yield Heading("Differences between groups")
+        yield Paragraph(
+            "All groups share one graph. The way in which a variable follows from its causes may be the same in "
+            "all of them, shifted in level and spread, or different in its slopes too."
+        )
+        changes = posterior.change_probabilities.iterrows()
+        yield Grid(["Variable", "Same", "Shifted", "Different"], [[str(v), *map(Chance, row)] for v, row in changes])
+
+
+def _link_table(posterior: Posterior, has_lags: bool) -> Block:
+    names = [quote(name) for name in posterior.variables]
+    tables = [("{} -> {}", "direct cause", posterior.edge_probabilities.values)]
+    tables += [("{} <-> {}", "shared hidden cause", np.triu(posterior.confounder_probabilities.values))]
+    for lag, values in enumerate(posterior.lagged_edge_probabilities.values if has_lags else (), start=1):
+        tables += [(lagged_name("{}", lag) + " -> {}", f"cause {lag} step{'s' * (lag > 1)} earlier", values)]
+    found = [
+        (form.format(names[i], names[j]), kind, values[i, j])
+        for form, kind, values in tables
+        for i, j in np.argwhere(values >= _LEAST_LINK)
+    ]
+    if not found:
+        return Paragraph(f"No link has a probability of {_LEAST_LINK:.0%} or more.")
+    kept = sorted(found, key=lambda link: -round(link[2], 3))[:_MOST_LINKS]
+    title = f"Link ({_LEAST_LINK:.0%} or more)" if len(kept) == len(found) else f"Link (top {len(kept)})"
+    return Grid([title, "Kind", "Probability"], [[text, kind, Chance(chance)] for text, kind, chance in kept])
+
+
+def _loops(posterior: Posterior) -> Iterator[Block]:
+    chances: Counter[str] = Counter()
+    for unit, probability in zip(posterior.weighing.units, posterior.weighing.unit_probabilities, strict=True):
+        if unit.is_loop:
+            chances[listed(posterior.variables[member] for member in unit.members)] += probability
+    if posterior.call.arguments.get("cycles") or chances:
+        yield Heading("Feedback loops")
+        rows = [[members, Chance(chance)] for members, chance in chances.most_common(10) if chance >= 0.01]
+        if rows:
+            yield Paragraph("The variables on a loop cause one another. Effects are those after the loop has settled.")
+            yield Grid(["Variables on one loop", "Probability"], rows)
+        else:
+            yield Paragraph("Loops were allowed, but none has a probability of 1% or more.")

@@ -1,0 +1,118 @@
+"""The parts of a report that put the analysis on record: the data, the assumptions and the call."""
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import version
+from pprint import pformat
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+
+from bayescausal.graphs.text import arrows
+from bayescausal.mechanisms.mechanism import chosen_mechanisms
+from bayescausal.posterior.posterior import Posterior
+from bayescausal.reporting.blocks import Block, Bullets, Code, Grid, Heading, Number, Paragraph
+
+_PACKAGES = ("bayescausal", "pymc", "numpy", "scipy", "numba", "pandas")
+_PRIORS = {
+    "slope": "a straight-line effect",
+    "curve": "departure from a straight line",
+    "spread": "how an error's size varies with a cause",
+    "interaction": "the joint effect of two causes",
+    "warp": "a distortion of the measured scale",
+    "loading": "the effect of a hidden cause",
+    "shape": "an error's skew and tails",
+    "change": "a difference between groups",
+}
+
+
+def extent(posterior: Posterior) -> str:
+    table, source = posterior.table, posterior.call.source
+    groups = f" in {len(table.group_labels)} groups" if table.group_labels else ""
+    variables = f"{len(table.names)} variable{'s' * (len(table.names) > 1)}"
+    return f"{len(table.values):,} rows of {variables}{groups}{f', from {source}' if source else ''}"
+
+
+def data(posterior: Posterior) -> Iterator[Block]:
+    table = posterior.table
+    yield Paragraph(f"The analysis used {extent(posterior)}." + " Nothing was dropped or changed." * (not table.notes))
+    if table.notes:
+        yield Bullets(table.notes)
+    forms = posterior.forms.drop_duplicates("variable").set_index("variable")
+    rows = []
+    for at, name in enumerate(table.names):
+        column, cells = table.columns[at], table.values[:, at]
+        levels = ", ".join(map(str, column.levels[:6])) + ", …" * (len(column.levels) > 6)
+        ends = np.nanmin(cells), np.nanmax(cells)
+        values = levels or " to ".join(f"{end:.0f}" if 1e3 <= abs(end) < 1e9 else f"{end:.3g}" for end in ends)
+        counts = {"missing": np.isnan(cells), "set": table.was_set[:, at], "shifted": table.was_shifted[:, at]}
+        values += "".join(f"; {marked.sum():,} {word}" for word, marked in counts.items() if marked.any())
+        model = f"{forms.mechanism[name]}, {forms.errors[name]}" if name in forms.index else "none"
+        rows.append([name, column.kind, values, model])
+    yield Grid(["Variable", "Type", "Values", "Likeliest mechanism and errors"], rows)
+
+
+def weighs_hidden_causes(posterior: Posterior) -> bool:
+    if posterior.call.verb == "discover":
+        return posterior.call.arguments.get("confounders", True)
+    return any(unit.hidden for unit in posterior.weighing.units)
+
+
+def assumptions(posterior: Posterior) -> Iterator[Block]:
+    table, settings, call = posterior.table, posterior.rows.settings, posterior.call
+    has_lags, has_hidden = len(table.columns) > len(table.names), weighs_hidden_causes(posterior)
+    mechanisms = ", ".join(mechanism.name for mechanism in chosen_mechanisms(settings.mechanisms))
+    errors = "of a family learnt from the data" if settings.noise == "auto" else f"of the {settings.noise} family"
+    statements = {
+        "The graph is right. The data were not asked to choose it.": call.verb == "fit",
+        "One of the candidates is right. A graph that was not listed gets no probability.": call.verb == "compare",
+        "Rows were not selected by the values of these variables, and the values are measured without much error. "
+        "Either fault can create a link.": True,
+        "Rows are independent of one another.": not has_lags and table.independent_share == 1,
+        "Rows are equally spaced in time, and the same laws hold throughout.": has_lags,
+        "Unmeasured common causes act only where a graph has one.": has_hidden,
+        "Nothing unmeasured causes two of the variables.": not has_hidden,
+        "Feedback loops are linear and stable, and were observed after settling.": call.arguments.get("cycles"),
+        "There is no feedback within one row.": not call.arguments.get("cycles"),
+        "Whether a cell is missing depends only on what was observed.": np.isnan(table.values).any(),
+        f"Each variable follows from its causes by one of these mechanisms: {mechanisms}. Its error is {errors}, and "
+        "independent of those causes.": True,
+    }
+    yield Bullets([text for text, applies in statements.items() if applies])
+    if posterior.knowledge:
+        yield Paragraph("This knowledge was taken as given:")
+        yield Code(repr(posterior.knowledge))
+    yield Heading("Priors")
+    if call.verb == "discover":
+        yield Paragraph("Before the data, sparse graphs were likelier, and an arrow was as likely as its reverse.")
+    elif call.verb != "fit":
+        yield Paragraph("Before the data, all candidates were equally likely, unless the knowledge says otherwise.")
+    yield Paragraph("Parameters have Normal priors on standardised columns, so units do not matter.")
+    priors = settings.priors
+    rows = [[name, meaning, Number(f"{getattr(priors, name):g}")] for name, meaning in _PRIORS.items()]
+    own = {**{arrows(edge): pair for edge, pair in priors.edges.items()}, **priors.parameters}
+    rows += [[name, f"your own, with mean {mean:g}", Number(f"{sd:g}")] for name, (mean, sd) in own.items()]
+    yield Grid(["Prior", "What it governs", "Width"], rows)
+
+
+def reproduction(posterior: Posterior) -> Iterator[Block]:
+    yield Paragraph("With the same data and versions, this call gives the same result.")
+    yield Code(call_text(posterior))
+    if names := [repr(model.name) for model in posterior.weighing.own_models]:
+        yield Paragraph(f"Add your own PyMC models to the candidates: {', '.join(names)}.")
+    versions = ", ".join(f"{package} {version(package)}" for package in _PACKAGES)
+    yield Paragraph(f"Seed {posterior.call.seed}. Python {platform.python_version()}, {versions}.", is_aside=True)
+
+
+def call_text(posterior: Posterior) -> str:
+    """Python that repeats the analysis. A table that was passed in memory is called `data`."""
+    call = posterior.call
+    arguments: dict[str, Any] = call.arguments | {"seed": call.seed}
+    texts = {name: pformat(value, width=76, compact=True, sort_dicts=False) for name, value in arguments.items()}
+    objects = {"knowledge": posterior.knowledge, "priors": posterior.rows.settings.priors}
+    texts |= {name: f"bc.{value!r}" for name, value in objects.items() if name in texts}
+    lines = [repr(call.source) if call.source else "data"]
+    lines += [f"{name}={indent(text, '    ').lstrip()}" for name, text in texts.items()]
+    listed = "".join(f"    {line},\n" for line in lines)
+    return f"import bayescausal as bc\n\nposterior = bc.{call.verb}(\n{listed})"
