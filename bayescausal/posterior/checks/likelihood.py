@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.form import Form
-from bayescausal.mechanisms.hidden import grid, shared_scale_nodes
+from bayescausal.mechanisms.hidden import shared_scale_nodes
 from bayescausal.mechanisms.ladder import components_of
 from bayescausal.posterior.checks.sample import inputs_of
 
@@ -19,7 +19,7 @@ def cost(form: Form) -> int:
     if form.is_closed:
         sizes += [len(shared_scale_nodes()[0]) if cause.kind == "mixed" else cause.components for cause in form.causes]
         return int(np.prod(sizes, dtype=float).clip(max=2**10))
-    return sum(sizes) * (len(grid(form.causes, coarse=False)[0]) if form.causes else 1)
+    return sum(sizes) * (len(form.grid[0]) if form.causes else 1)
 
 
 def log_likelihood(form: Form, theta: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -37,8 +37,8 @@ def log_likelihood(form: Form, theta: np.ndarray, chosen: np.ndarray) -> np.ndar
 
 def _on_grid(form: Form, theta: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     inputs, active = inputs_of(form.rows, chosen), ~form.rows.was_set[chosen][:, form.members]
-    nodes, total = grid(form.causes, coarse=False) if form.causes else (np.zeros((1, 0)), np.zeros(1))
-    hidden = np.split(nodes[:, None, None], np.cumsum([cause.width for cause in form.causes])[:-1].astype(int), -1)
+    nodes, total = form.grid if form.causes else (np.zeros((1, 0)), np.zeros(1))
+    hidden = np.split(nodes[:, None, None], np.cumsum([cause.width for cause in form.causes], dtype=int), -1)[:-1]
     total = total[:, None, None]
     for m, (position, equation) in enumerate(zip(form.members, form.equations, strict=True)):
         predictors = form.predictors(NUMPY, theta[:, None], m, inputs, hidden)
