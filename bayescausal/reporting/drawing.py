@@ -28,23 +28,26 @@ _BOXES: dict[str, dict[str, Any]] = {
 }
 
 
-class _ScaledText(Text):
-    """Text that grows and shrinks with the axes, as the boxes round it do."""
+class ScaledText(Text):
+    """Text that grows and shrinks with the axes, as the box round it does. `size` is in the axes' units."""
 
-    def __init__(self, centre: np.ndarray, text: str, size: float, **options: Any) -> None:
-        super().__init__(*centre, text, fontsize=size, ha="center", va="center_baseline", in_layout=False, **options)
-        self.natural_size = size
+    def __init__(self, centre: np.ndarray, text: str, size: float, largest: float = np.inf, **options: Any) -> None:
+        super().__init__(
+            centre[0], centre[1], text, fontsize=size, ha="center", va="center_baseline", in_layout=False, **options
+        )
+        self.natural_size, self.largest = size, largest
 
     def draw(self, renderer: Any) -> None:
         start, end = self.get_transform().transform([(0, 0), (1, 0)])
-        self.set_fontsize(max(1, self.natural_size * (end - start)[0] / renderer.points_to_pixels(1)))
+        self.set_fontsize(np.clip(self.natural_size * (end - start)[0] / renderer.points_to_pixels(1), 1, self.largest))
         super().draw(renderer)
 
 
 class Drawing:
     def __init__(self, diagram: Diagram) -> None:
         # Links without a direction come last, so that they never turn an arrow upwards.
-        self.nodes, self.links = diagram.nodes, sorted(diagram.links, key=lambda link: link.ends[0] == link.ends[1])
+        self.nodes = diagram.nodes
+        self.links = sorted(diagram.links, key=lambda link: (link.ends[0] == link.ends[1], link[:2]))
         if len(self.links) > MOST_FULLY_LABELLED:
             self.links = [
                 link._replace(probability=None) if (link.probability or 0) > 0.99 else link for link in self.links
@@ -77,9 +80,9 @@ class Drawing:
         for node, text, centre, size in zip(self.nodes, self.texts, self.layout.centres, self.sizes, strict=True):
             is_hidden = node.kind == "hidden"
             rounding = f"round,pad=0,rounding_size={11 if is_hidden else 4}"
-            ax.add_artist(FancyBboxPatch(centre - size / 2, *size, rounding, zorder=3, **_BOXES[node.kind]))
+            ax.add_artist(FancyBboxPatch(centre - size / 2, size[0], size[1], rounding, zorder=3, **_BOXES[node.kind]))
             colour, slant = (style.ORANGE, "italic") if is_hidden else (style.INK, "normal")
-            ax.add_artist(_ScaledText(centre, text, _NAME_SIZE, color=colour, style=slant, zorder=4))
+            ax.add_artist(ScaledText(centre, text, _NAME_SIZE, color=colour, style=slant, zorder=4))
         ax.set(xlim=self.corners[:, 0], ylim=self.corners[::-1, 1], aspect="equal")
         ax.set_axis_off()
         return ax
@@ -101,7 +104,7 @@ class Drawing:
         if link.probability is not None:
             behind = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none"}
             text = style.short_percent(link.probability)
-            ax.add_artist(_ScaledText(label, text, _LABEL_SIZE, color=style.INK, bbox=behind, zorder=2))
+            ax.add_artist(ScaledText(label, text, _LABEL_SIZE, color=style.INK, bbox=behind, zorder=2))
 
 
 def graph_svg(subject: Any) -> str:

@@ -16,10 +16,9 @@ from bayescausal.posterior.posterior import Posterior
 from bayescausal.reporting.blocks import Block, Chance, Code, Gallery, Grid, Heading, Number, Paragraph, Picture
 from bayescausal.reporting.diagram import diagram_of
 from bayescausal.reporting.drawing import MOST_FULLY_LABELLED, graph_svg
+from bayescausal.reporting.methods import method_ranking
 from bayescausal.reporting.plots import edges_size, plot_edges
 from bayescausal.reporting.style import plot_svg
-from bayescausal.search.scorer import Scorer
-from bayescausal.search.weighing import weigh_listed
 
 if TYPE_CHECKING:
     from bayescausal.search.proposals.propose import Proposals
@@ -34,6 +33,7 @@ _WEIGHT_COLUMNS = ("Probability", "Log evidence ± error", "Bayes factor")
 def candidates(posterior: Posterior) -> Iterator[Block]:
     is_search = posterior.call.verb == "discover"
     ranking = posterior.top(_SEARCHED if is_search else _LISTED)
+    ranking["tied"] &= ranking.probability > ranking.probability[0] / 10  # else the prior has settled it
     own = {model.name for model in posterior.weighing.own_models}
     if posterior.call.verb == "fit":
         evidence = _weights(next(ranking.itertuples()))[1]
@@ -43,7 +43,8 @@ def candidates(posterior: Posterior) -> Iterator[Block]:
     if is_search:
         yield Paragraph(
             f"The likeliest {len(ranking)} graphs, of all that the search weighed. Among many variables no single "
-            "graph need be likely, even where most of its arrows are."
+            "graph need be likely, even where most of its arrows are. The prior favours fewer arrows, so the order "
+            "can differ from that of the evidence."
         )
     elif count > len(ranking):
         yield Paragraph(f"The likeliest {len(ranking)} of {count:,} candidates.")
@@ -52,7 +53,7 @@ def candidates(posterior: Posterior) -> Iterator[Block]:
     for rank, row in enumerate(ranking.itertuples(), start=1):
         graph = None if row.name in own else posterior.graph(str(row.name))
         name = "" if is_search or (len(str(row.name)) > _LONGEST_TEXT and row.name == row.graph) else str(row.name)
-        text = "your PyMC model" if graph is None else _described(graph, first)
+        text = "your PyMC model" if graph is None else described(graph, first)
         label = text if name in ("", text) else name if posterior.call.verb == "direction" else f"{name}: {text}"
         rows.append([Number(rank), label, *_weights(row)])
         if graph is not None and rank <= (6 if size <= 5 else 4 if size <= 15 else 1):
@@ -82,11 +83,11 @@ def _statements(graph: Graph) -> set[str]:
     return {
         *map(arrows, graph.edges),
         *(f"{lagged_name(quote(cause), lag)} -> {quote(effect)}" for cause, effect, lag in graph.lagged),
-        *(f"a hidden cause of {listed(graph.ordered(children))}" for children in graph.hidden),
+        *(f"a hidden cause of {listed(sorted(children))}" for children in graph.hidden),
     }
 
 
-def _described(graph: Graph, first: Graph) -> str:
+def described(graph: Graph, first: Graph) -> str:
     statements, usual = _statements(graph), _statements(first)
     if len(str(graph)) <= _LONGEST_TEXT:
         return str(graph) if statements else "no link"
@@ -128,34 +129,15 @@ def _classes(posterior: Posterior) -> Iterator[Block]:
 
 def methods(posterior: Posterior, proposals: "Proposals") -> Iterator[Block]:
     """Each classical search's own answer, and the evidence of the best graph that it allows."""
-    graphs = {name: graph.on(posterior.variables) for name, graph in proposals.items()}
-    weighed = _including(posterior, list(graphs.values()))
-    ranking = weighed.top(None).set_index("name")
-    names = {weighed.graph(name): name for name in weighed.weighing.names}
-    shown = {"Likeliest in this report": (posterior.graph(), [posterior.graph()])}
-    for method, output in proposals.outputs.items():
-        shown[method] = (output, [graph for name, graph in graphs.items() if name.split(" ")[0] == method])
-    rows = []
-    for method, (_, members) in shown.items():
-        scored = ranking.loc[[names[member] for member in members]]
-        best = next(scored.nlargest(1, "log_marginal_likelihood").itertuples())
-        rows.append([method, _described(weighed.graph(best.Index), posterior.graph()), *_weights(best)[1:]])
+    ranked: list[Any] = list(method_ranking(posterior, proposals).itertuples())
     yield Paragraph(
         "Each method's own answer is drawn. A dotted line or a ring marks a direction that the method leaves open. "
         "Where an answer allows several graphs, the table gives the best of those proposed."
     )
-    yield Gallery([Picture(partial(graph_svg, output), method) for method, (output, _) in shown.items()])
+    yield Gallery([Picture(partial(graph_svg, row.answer), row.method) for row in ranked])
+    rows = [[row.method, described(row.best, posterior.graph()), *_weights(row)[1:]] for row in ranked]
     yield Grid(["Method", "Its best graph", *_WEIGHT_COLUMNS[1:]], rows)
     yield from (Paragraph(note, is_aside=True) for note in proposals.notes)
-
-
-def _including(posterior: Posterior, graphs: list[Graph]) -> Posterior:
-    """A posterior in which these graphs are scored too, on the same rows and with the same settings."""
-    if posterior.call.verb != "discover" and set(graphs) <= set(map(posterior.graph, posterior.weighing.names)):
-        return posterior
-    named = {str(number): graph for number, graph in enumerate(dict.fromkeys([posterior.graph(), *graphs]))}
-    scorer = Scorer(posterior.table, posterior.rows.settings, posterior.call.seed)
-    return Posterior(scorer.rows, weigh_listed(scorer, named, np.zeros(len(named))), posterior.call)
 
 
 def graph_picture(posterior: Posterior) -> Picture:
@@ -223,7 +205,7 @@ def _loops(posterior: Posterior) -> Iterator[Block]:
             chances[listed(posterior.variables[member] for member in unit.members)] += probability
     if posterior.call.arguments.get("cycles") or chances:
         yield Heading("Feedback loops")
-        rows = [[members, Chance(chance)] for members, chance in chances.most_common(10) if chance >= 0.01]
+        rows = [(members, Chance(chance)) for members, chance in chances.most_common(10) if chance >= 0.01]
         if rows:
             yield Paragraph("The variables on a loop cause one another. Effects are those after the loop has settled.")
             yield Grid(["Variables on one loop", "Probability"], rows)

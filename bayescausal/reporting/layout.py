@@ -164,13 +164,22 @@ class _Part:
         offsets = wanted.clip(-reach, max(reach - spaced[-1], -reach)) + spaced
         return self.x[node] + offsets[np.searchsorted(others, self.x[towards])]
 
+    def _leeway(self, slot: int) -> tuple[float, float]:
+        """How far left and right of its slot an edge may stray, and still leave room for the edges between it and a node."""
+        layer = self.layers[self.levels[slot]]
+        places = np.flatnonzero(layer < len(self.nodes))
+        offsets, between = self.x[layer[places]] - self.x[slot], np.abs(places - np.argmax(layer == slot)) - 1
+        free = np.abs(offsets) - (self.sizes[layer[places], 0] + _NODE_GAP) / 2 - _EDGE_GAP * between
+        return -free[offsets < 0].min(initial=np.inf), free[offsets > 0].min(initial=np.inf)
+
     def route(self, chain: list[int]) -> np.ndarray:
         """Through its slot in each layer of nodes, in a curve that never overshoots between them."""
         knots = {self.y[slot]: self.x[slot] for slot in chain[1:-1:2] if self.sizes[slot, 0]}
         for before, slot, after in zip(chain[::2], chain[2::2], chain[4::2], strict=False):
             for side, neighbour in ((-1, before), (1, after)):
-                lean = np.clip(0.15 * (self.x[neighbour] - self.x[slot]), -_EDGE_GAP / 2, _EDGE_GAP / 2)
-                knots[self.y[slot] + side * self.heights[self.levels[slot]] / 2] = self.x[slot] + lean
+                half = self.heights[self.levels[slot]] / 2
+                lean = half * (self.x[neighbour] - self.x[slot]) / abs(self.y[neighbour] - self.y[slot])
+                knots[self.y[slot] + side * half] = self.x[slot] + np.clip(lean, *self._leeway(slot))
         for node, towards, side in ((chain[0], chain[1], 1), (chain[-1], chain[-2], -1)):
             heights = self.sizes[node, 1], self.heights[self.levels[node]]
             knots |= dict.fromkeys((self.y[node] + side * height / 2 for height in heights), self._port(node, towards))

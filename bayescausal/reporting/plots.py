@@ -1,5 +1,6 @@
 """Plots. Each draws on `ax`, or on a new figure, and returns the axes."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from bayescausal.posterior.effects.intervals import equal_tailed
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.reporting import style
 from bayescausal.reporting.diagram import diagram_of
-from bayescausal.reporting.drawing import Drawing
+from bayescausal.reporting.drawing import Drawing, ScaledText
 from bayescausal.reporting.residuals import residuals
 from bayescausal.reporting.style import plain, short_percent
 
@@ -67,7 +68,7 @@ def plot_edges(posterior: Posterior, *, kind: str = "edge", lag: int = 0, ax: Ax
         ax.set(xlabel="effect", ylabel=f"cause, at lag {lag}" if lag else "cause")
     for i, j in np.argwhere(values >= 0.05) if size <= _MOST_ANNOTATED else ():
         colour = "white" if values[i, j] > 0.7 else style.INK
-        ax.text(j, i, short_percent(values[i, j]), ha="center", va="center", size=7.5, color=colour)
+        ax.add_artist(ScaledText(np.array([j, i]), short_percent(values[i, j]), 0.29, largest=10, color=colour))
     return ax
 
 
@@ -98,7 +99,7 @@ def check_posterior(posterior: object) -> None:
 
 
 def plot_effect(effect: Effect, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
-    """The posterior of an effect. The chance of no effect at all is a stem at zero, on a scale from 0 to 1."""
+    """The posterior of an effect. The stem at zero and the curve are as tall as the chances of none and of some."""
     if not isinstance(effect, Effect):
         raise InputError(f"Expected an effect, not a {type(effect).__name__}. Pass posterior.effect(cause, outcome).")
     low, high = effect.interval(prob)
@@ -116,7 +117,7 @@ def plot_effect(effect: Effect, *, prob: float = 0.9, ax: Axes | None = None) ->
     unit = f"per unit of {effect.cause}" if effect.per_unit else f"as {effect.cause} goes from {_doses(effect)}"
     ax.set(xlabel=plain(f"change in {effect.measure} {unit}", 58, 3), yticks=[], ylim=(-0.14, 1.06))
     ax.spines["left"].set_visible(False)
-    ax.locator_params("x", nbins=6)
+    ax.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
     _legend_above(ax)
     return ax
 
@@ -158,7 +159,9 @@ def plot_do(posterior: Posterior, settings: Any, outcome: Any, *, ax: Axes | Non
     at = cases.variable(posterior.table, outcome)
     column, seen = posterior.table.columns[at], posterior.table.values[:, at]
     samples = [seen[~np.isnan(seen)], column.encode(posterior.do(settings, **options)[column.name].values)]
-    done = ", ".join(f"{name} = {value}" if np.isscalar(value) else str(name) for name, value in dict(settings).items())
+    done = ", ".join(
+        f"{name} = {value}" if isinstance(value, str | Real) else str(name) for name, value in dict(settings).items()
+    )
     looks: list[dict[str, Any]] = [
         {"label": "observed", "edgecolor": style.GREY, "facecolor": (style.GREY, 0.15), "linestyle": "dashed"},
         {"label": plain(f"after setting {done}", 40), "edgecolor": style.BLUE, "facecolor": (style.PALE_BLUE, 0.45)},

@@ -21,7 +21,7 @@ def render(is_markdown: bool, **contents: Any) -> str:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=not is_markdown,
-        finalize=_markdown if is_markdown else None,
+        finalize=markdown if is_markdown else None,
         undefined=StrictUndefined,
         trim_blocks=True,
     )
@@ -34,7 +34,7 @@ def _unbroken(text: object) -> Markup:
     return Markup(re.sub(r"(?<= )(&lt;-&gt;|o?-&gt;|---|o-o)(?= )", r'<span class="arrow">\1</span>', escape(text)))
 
 
-def _markdown(value: object) -> str:
+def markdown(value: object) -> str:
     if isinstance(value, Code):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", value.text))])
         return f"{fence}\n{value.text}\n{fence}"
