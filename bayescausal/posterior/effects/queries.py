@@ -1,7 +1,60 @@
 """What a posterior says about interventions."""
 
+from functools import cached_property
+from typing import Any
+
+import xarray as xr
+
+from bayescausal.posterior.effects import estimation
+from bayescausal.posterior.effects.cases import mapping
+from bayescausal.posterior.effects.effect import Effect
+from bayescausal.posterior.effects.interventions import intervene
+from bayescausal.posterior.effects.paths import Paths
+from bayescausal.posterior.effects.question import ask
 from bayescausal.posterior.structure import Structure
 
 
 class EffectQueries(Structure):
-    pass
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(self.draws)
+
+    def effect(
+        self,
+        cause: Any,
+        outcome: Any,
+        *,
+        control: Any = None,
+        treated: Any = None,
+        among: Any = None,
+        population: Any = None,
+        kind: str = "total",
+        level: Any = None,
+        mediators: Any = None,
+        holding: Any = None,
+    ) -> Effect:
+        """How the outcome's mean, or the probability of its `level`, changes if the cause goes from control to treated.
+
+        By default a two-valued cause goes from low to high, and a numeric one gives the effect per unit across its
+        interquartile range. `among` maps columns to a value, a list or a (low, high) range, and `population` is a table
+        of other rows to average over. `kind` may also be "controlled direct", with `holding` for the mediators' values,
+        or "natural direct" or "natural indirect", with `mediators` to name only some.
+        """
+        question = ask(
+            self, cause, outcome, control=control, treated=treated, level=level, among=among, kind=kind,
+            mediators=mediators, holding=holding,
+        )  # fmt: skip
+        return estimation.estimate(self, self._paths, question, population)
+
+    def dose_response(
+        self, cause: Any, outcome: Any, doses: Any = None, *, among: Any = None, level: Any = None
+    ) -> xr.DataArray:
+        """The outcome's mean with the cause set to each dose. Dims (draw, dose)."""
+        return estimation.dose_response(self, self._paths, ask(self, cause, outcome, level=level, among=among), doses)
+
+    def do(self, settings: Any = None, given: Any = None, *, draws: int = 10_000) -> xr.Dataset:
+        """Draws of every variable, along `draw`, after setting some and then seeing those that are `given`.
+
+        A setting is a value, a `Shift`, a list of values to draw from, or a SciPy distribution.
+        """
+        return intervene(self, self._paths, mapping(settings, "do"), mapping(given, "given"), draws)
