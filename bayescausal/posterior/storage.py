@@ -17,6 +17,7 @@ from bayescausal.inference.score import Score
 from bayescausal.mechanisms.rows import Rows
 from bayescausal.mechanisms.settings import Settings
 from bayescausal.outputs import NETCDF, atomic_write, check_output
+from bayescausal.posterior.arviz_groups import groups_for_arviz
 from bayescausal.posterior.draws import Draws
 from bayescausal.posterior.fingerprint import difference, fingerprint
 from bayescausal.posterior.posterior import Posterior
@@ -39,7 +40,7 @@ def save(posterior: Posterior, path: str | Path) -> None:
     path = check_output(path, starts_with=NETCDF)
     posterior.draws.parts(np.unique(posterior.draws.units))
     ours = {"table": posterior.table.to_dataset(), "weighing": _to_dataset(posterior)}
-    tree = posterior.to_datatree().assign({name: xr.DataTree(group) for name, group in ours.items()})
+    tree = xr.DataTree.from_dict(groups_for_arviz(posterior) | ours)
     tree.attrs = {"bayescausal_format": FORMAT, "bayescausal_version": version("bayescausal")}
     encoding = {
         f"/{name}": {key: {"zlib": True, "complevel": 1, "fletcher32": True} for key in group if group[key].size}

@@ -11,7 +11,7 @@ from bayescausal.posterior.checks.result import Finding
 from bayescausal.posterior.checks.sample import DRAWS, Fitted, observed, some_rows, units_in
 from bayescausal.posterior.structure import Structure
 
-_DENSITIES, _FEWEST_ROWS, _MOST_ROWS = 25_000_000, 50, 2000
+_DENSITIES, _FEWEST_ROWS, _MOST_ROWS = 17_000_000, 50, 2000
 _UNRELIABLE_SHARE = 0.1
 
 

@@ -14,7 +14,7 @@ from bayescausal.posterior.checks.result import Finding
 from bayescausal.posterior.checks.sample import DRAWS, Fitted, inputs_of, some_rows, units_in
 from bayescausal.posterior.structure import Structure
 
-_CELLS, _FEWEST_ROWS, _MOST_ROWS = 5000, 150, 1000
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 4000, 150, 1000
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 

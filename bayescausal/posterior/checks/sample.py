@@ -13,7 +13,7 @@ from bayescausal.posterior.draws import Draws, Part
 from bayescausal.posterior.structure import Structure
 from bayescausal.search.scorer import Scorer
 
-DRAWS = 400
+DRAWS = 300
 MOST_FITTED_ROWS = 5000
 
 
