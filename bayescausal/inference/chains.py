@@ -17,6 +17,13 @@ class Chains:
         self.target, self.symmetry, self.rng, self.step = target, symmetry, rng, 0.3
         self.points = points
         self.values, self.gradients = target.with_gradient(points)
+        self.kept_points, self.kept_values = np.empty((0, *points.shape)), np.empty((0, len(points)))
+
+    def keep(self, proposal: Proposal, sweeps: int) -> None:
+        """Add to the kept draws, and forget the older half of those already kept, which are the least settled."""
+        points, values = self.run(proposal, sweeps, tuning=False)
+        self.kept_points = np.concatenate([self.kept_points[len(self.kept_points) // 2 :], points])
+        self.kept_values = np.concatenate([self.kept_values[len(self.kept_values) // 2 :], values])
 
     def run(self, proposal: Proposal, sweeps: int, tuning: bool) -> tuple[np.ndarray, np.ndarray]:
         """The points and log posteriors after each sweep, as (sweeps, chains, ...)."""

@@ -21,7 +21,7 @@ from bayescausal.mechanisms.rows import Rows
 _NEGLIGIBLE = 5.0  # nats behind the unit's best form
 _STARTS = {Effort.GLANCE: 4, Effort.LAPLACE: 6, Effort.PRECISE: 16}
 # The standard error to reach for the unit, and how often the work may double to get there.
-_GOALS = {Effort.SAMPLED: (0.25, 0), Effort.PRECISE: (0.1, 4)}
+_GOALS = {Effort.SAMPLED: (0.25, 0), Effort.PRECISE: (0.14, 4)}
 # Laplace's approximation has no error estimate of its own. These are its typical distances from sampling.
 _LAPLACE_ERROR, _DISTRICT_LAPLACE_ERROR, _ABANDONED_ERROR = 0.4, 1.5, 3.0
 

@@ -18,7 +18,8 @@ from bayescausal.inference.target import Target
 _FIRST_DRAWS = 200
 _LEAST_EFFICIENCY = 0.15  # effective share of the importance draws, below which their error is not to be trusted
 _HEAVIEST_TAIL = 0.7  # the weights' Pareto shape
-_CHAINS = 32
+_CHAINS = 16  # in each of two teams
+_WARM_UP, _SWEEPS = (4, 6), 10
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Sampler:
         points, log_weights = self._weighted(proposal, _FIRST_DRAWS)
         while (efficiency := _efficiency(log_weights)) > _LEAST_EFFICIENCY:
             error = np.sqrt(max(0, 1 / efficiency - 1) / len(points))
-            wanted = max(len(points) * (error / tolerance) ** 2, 1.5 * draws / efficiency)
-            if wanted > len(points) and len(points) < 2**rounds * 1000 + 10 * draws:
+            wanted = max(min(len(points) * (error / tolerance) ** 2, 2**rounds * 1000), 1.5 * draws / efficiency)
+            if wanted > len(points):
                 more = self._weighted(proposal, int(wanted - len(points)) + _FIRST_DRAWS // 2)
                 points, log_weights = np.vstack([points, more[0]]), np.r_[log_weights, more[1]]
             elif _tail_shape(log_weights) > _HEAVIEST_TAIL and efficiency < 0.4:
@@ -69,25 +70,32 @@ class Sampler:
         # Chains begin at the better draws of every mode; the modes themselves are there in case all draws fail.
         points, log_weights = np.vstack([points, proposal.centres]), np.r_[log_weights, np.full(len(self.modes), -1e30)]
         capped = np.minimum(log_weights, np.sort(log_weights)[-min(_CHAINS, np.isfinite(log_weights).sum())])
-        chains = Chains(self.target, self.symmetry, points[self._resampled(capped, _CHAINS)], self.rng)
-        sweeps, size = 8, self.target.size
-        seen = np.concatenate(chains.run(proposal, sweeps, tuning=True)[0][2:])
+        starts = points[self._resampled(capped, 2 * _CHAINS)].reshape(2, _CHAINS, -1)
+        # Two teams, each guided and measured by a proposal fitted to the other's draws. A proposal that had seen the
+        # draws it is measured on would overstate their density, and the evidence would come out low.
+        teams, guides = [Chains(self.target, self.symmetry, own, self.rng) for own in starts], [proposal, proposal]
+        for sweeps in _WARM_UP:
+            seen = [team.run(guide, sweeps, tuning=True)[0] for team, guide in zip(teams, guides, strict=True)]
+            guides = [guide.refitted(np.concatenate(other), 0) for guide, other in zip(guides, seen[::-1], strict=True)]
         for attempt in range(rounds + 1):
-            proposal = proposal.refitted(seen, min(12, len(seen) // (12 * size)))
-            fresh = np.concatenate(chains.run(proposal, sweeps // 2, tuning=True)[0])
-            seen = np.vstack([seen, fresh])
-            proposal = proposal.refitted(seen, 0)
-            points, values = chains.run(proposal, sweeps, tuning=False)
-            fresh = np.concatenate(points)
-            own = values - proposal.log_density(fresh).reshape(values.shape)
-            log_evidence, error = _bridge(own, self._weighted(proposal, 2 * len(fresh))[1])
-            if error < tolerance and (attempt or not rounds):
+            for team, guide in zip(teams, guides, strict=True):
+                team.keep(guide, _SWEEPS * 2**attempt)
+            results = []
+            for side, team in enumerate(teams):
+                other = np.concatenate(teams[1 - side].kept_points)
+                guides[side] = guides[side].refitted(other, min(12, len(other) // (10 * self.target.size)))
+                own = team.kept_values - guides[side].log_density(np.concatenate(team.kept_points)).reshape(-1, _CHAINS)
+                results.append(_bridge(own, self._weighted(guides[side], 2 * own.size)[1]))
+            estimates, errors = np.array(results).T
+            error = float(np.sqrt(max((errors**2).mean(), (2 * (errors**2).mean() + estimates.var(ddof=1)) / 3)))
+            if error < tolerance:
                 break
-            seen, sweeps = np.vstack([seen[len(seen) // 4 :], fresh]), 2 * sweeps
-        if len(fresh) < draws:
-            more = chains.run(proposal, (draws - len(fresh)) // _CHAINS + 1, tuning=False)[0]
-            fresh = np.vstack([fresh, *more])
-        return Estimate(log_evidence + self.symmetry.log_copies, error, self.rng.permutation(fresh)[:draws])
+        kept = np.vstack([np.concatenate(team.kept_points) for team in teams])
+        if len(kept) < draws:
+            sweeps = (draws - len(kept)) // (2 * _CHAINS) + 1
+            more = [team.run(guide, sweeps, tuning=False)[0] for team, guide in zip(teams, guides, strict=True)]
+            kept = np.vstack([kept, *np.concatenate(more)])
+        return Estimate(float(estimates.mean()) + self.symmetry.log_copies, error, self.rng.permutation(kept)[:draws])
 
 
 def _efficiency(log_weights: np.ndarray) -> float:
