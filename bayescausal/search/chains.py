@@ -10,12 +10,13 @@ from itertools import combinations
 import numpy as np
 
 from bayescausal.graphs.walks import reachable
+from bayescausal.search.blocks import BLOCK, WIDEST, Menu, Work
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights
-from bayescausal.search.gibbs import BLOCK, WIDEST, Jumps, Menu, Work, count_broken, walk
+from bayescausal.search.gibbs import Jumps, count_broken, walk
 
 CHAINS = 4
 AGREEMENT = 0.1  # the most that a chain's probability of an edge may differ from the mean of all chains
-_DOUBLINGS = 3
+_GOALS = (0.05, 0.07, AGREEMENT, AGREEMENT, AGREEMENT)  # for the first run and each doubling
 _MOST_JUMPS = 400
 _STEPS_PER_CALL = 20_000  # a fraction of a second, so that Ctrl-C is heard
 _COLD = 0.05
@@ -61,11 +62,11 @@ class Chains:
         """Double the run until the chains agree."""
         self._prepare(weights)
         steps = 2000 + 100 * self.catalogue.variables
-        for _ in range(_DOUBLINGS + 1):
+        for goal in _GOALS:
             self._find_modes(steps // 4)
             graphs = self._run(self._starts(), np.ones(steps // 5), 1)[0][:, -1]
             summed = self._summary(*self._run(graphs, np.ones(steps), draws // CHAINS))
-            if summed.disagreement <= AGREEMENT:
+            if summed.disagreement <= goal:
                 break
             self.suggest(summed.draws[:: draws // CHAINS])
             steps *= 2

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescausal.data.limits import check_limit
-from bayescausal.errors import GraphError
+from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
+from bayescausal.mechanisms.forms import check_size, forms_of
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
 from bayescausal.search.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.exact import sum_exactly
@@ -102,10 +103,9 @@ class _Search:
         self.variables = self.catalogue.variables
         start = sparsest(self.catalogue.prior, self.paths, cycles)
         self.sets = ParentSets(self.catalogue, Screen(scorer.rows, self.order))
-        self.joins = Joins(self.sets, confounders, cycles)
+        self.joins = Joins(self.sets, confounders, cycles, self._can_score)
         self.scores: dict[int, Score] = {}
-        self.efforts: dict[int, Effort] = {}
-        self.power, self.complete = 1.0, True
+        self.power, self.complete, self._singles_left = 1.0, True, 0
         for v, required in enumerate(self.catalogue.prior.required_parents):
             self.sets.keep(v, tuple(sorted(required)))
         graph = np.empty(self.variables, np.int64)
@@ -157,11 +157,19 @@ class _Search:
             Diagnostics(method, chains, gap, gap <= AGREEMENT, self.complete, len(self.scores)),
         )
 
+    def _can_score(self, unit: Unit) -> bool:
+        """What the engine can integrate depends on the settings and on the members' types."""
+        try:
+            for form in forms_of(self.scorer.rows, renumbered(unit, self.order)):
+                check_size(form)
+        except LimitError:
+            return False
+        return True
+
     def _score(self, indices: Iterable[int], effort: Effort) -> None:
-        wanted = [int(i) for i in indices if i not in self.scores or effort not in (Effort.GLANCE, self.efforts[i])]
+        wanted = [int(i) for i in indices if i not in self.scores or effort > Effort.GLANCE]
         units = [renumbered(self.catalogue.units[i], self.order) for i in wanted]
         self.scores.update(zip(wanted, self.scorer.score(units, effort), strict=True))
-        self.efforts.update(dict.fromkeys(wanted, effort))
 
     def _evidence(self) -> np.ndarray:
         """NaN where unscored."""
@@ -185,7 +193,7 @@ class _Search:
         return summed
 
     def _grow(self, summed: Summed) -> None:
-        for index in np.flatnonzero(summed.appeal > _LIKELY):
+        for index in np.flatnonzero(summed.appeal > _LIKELY).tolist():
             self.sets.widen(index, self.power)
         for graph in self.chains.modes[:CHAINS]:
             self.sets.rearrange(graph, self.power)
@@ -196,7 +204,7 @@ class _Search:
         for _ in range(_ROUNDS):
             weights = self._weights(self.sets.guesses(self._evidence(), hopeful=False))
             summed = self._sum(weights)
-            last, best = best, graph_weights(self.chains.modes[0], weights, self.catalogue.layout())
+            last, best = best, float(graph_weights(self.chains.modes[0], weights, self.catalogue.layout()))
             self._grow(summed)
             if best < last + 2:
                 break
@@ -212,7 +220,8 @@ class _Search:
             self._singles_left = max(0, self._singles_left - len(wanted))
             joined = self._propose_joins(summed, hoped) if joining else []
             self._score([*joined, *np.union1d(wanted, self.chains.modes[0])], Effort.GLANCE)
-            self._try_homes(joined)
+            for index in joined:  # the chains might be slow to find the graph that a unit was made for
+                self.chains.suggest(self.joins.homes[index][None])
             size = len(self.catalogue)
             if not self.sets.is_exhaustive:
                 self._grow(summed)
@@ -226,11 +235,6 @@ class _Search:
         graphs = self.chains.modes[:CHAINS]
         odds = graph_weights(graphs, self._weights(evidence), self.catalogue.layout())
         return self.joins.propose(summed, zip(graphs, odds - odds.max(), strict=True), evidence, self.power)
-
-    def _try_homes(self, joined: list[int]) -> None:
-        """Offer the chains each new unit within the graph that it was made for."""
-        for index in joined:
-            self.chains.suggest(self.joins.homes[index][None])
 
     def _refine(self) -> None:
         """Spend more effort on the units whose probability it could move most."""

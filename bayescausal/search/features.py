@@ -33,7 +33,7 @@ class Features:
         once = np.sort(np.unique(rows.source, return_index=True)[1])
         shuffled = once[np.random.default_rng(0).permutation(len(once))]
         kept = shuffled[: _MOST_CELLS // len(order) // (8 if curved else 1)]
-        self._worth = len(once) / len(kept) * rows.table.independent_share
+        self._worth = len(once) / len(kept)
         variables = order[: len(rows.table.names)]
         self._groups = rows.groups[kept]
         self._was_set, self._was_shifted = rows.was_set[kept][:, variables], rows.was_shifted[kept][:, variables]

@@ -4,7 +4,7 @@ Each move gets a rough log posterior probability: that of the units it replaces,
 the fit to second moments, plus the dependence between residuals that it might explain.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import combinations, islice
 from math import log
@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescausal.graphs.units import Unit
+from bayescausal.search.blocks import WIDEST
 from bayescausal.search.catalogue import Summed, is_acyclic, reach
 from bayescausal.search.edits import Cause, Edge, Patch, confoundings, loopings, variations
-from bayescausal.search.gibbs import WIDEST
 from bayescausal.search.lessons import changes_between, expected_surprises
 from bayescausal.search.parents import ParentSets
 
@@ -25,6 +25,7 @@ _WORTH_TRYING = -4.5  # a log probability
 _DEPENDENT = 4.0  # log likelihood between residuals that makes two variables neighbours
 _SHAPE_LOSS, _SHAPE_GAIN = 0.8, 0.1  # how much of a change in the residuals' shapes a move is expected to keep
 _DISCRETE_COST = 6.0  # of scoring a district with a discrete member, against one without
+_TALL = 10_000  # rows, past which districts are rationed more tightly
 _MOST_PROMISE = 20.0  # in log evidence; larger promises are often false, so only a tenth of the excess counts
 _SURE_BONUS = 4.5  # where some hidden cause or loop is certain, its details deserve a wider look
 _WORST_SURPRISE = 40.0
@@ -42,9 +43,9 @@ class Move(NamedTuple):
 
 
 class Joins:
-    def __init__(self, sets: ParentSets, confounders: bool, cycles: bool) -> None:
+    def __init__(self, sets: ParentSets, confounders: bool, cycles: bool, can_score: Callable[[Unit], bool]) -> None:
         self.sets, self.catalogue, self.screen = sets, sets.catalogue, sets.screen
-        self.confounders, self.cycles = confounders, cycles
+        self.confounders, self.cycles, self._can_score = confounders, cycles, cache(can_score)
         self.homes: dict[int, np.ndarray] = {}  # a graph that holds each proposed unit
         self.budget = 0.0
         self._tried: list[Move] = []
@@ -90,8 +91,7 @@ class Joins:
         tried = [self._changes(move.old, move.new) for move in self._tried]
         surprises = [self._surprise(move, evidence) for move in self._tried]
         lessons = expected_surprises(tried, surprises, [self._changes(move.old, move.new) for _, move, _ in ranked])
-        ranked = [(rank + power * lesson, *rest) for (rank, *rest), lesson in zip(ranked, lessons, strict=True)]
-        return self._admit(ranked)
+        return self._admit([(rank + power * x, move, g) for (rank, move, g), x in zip(ranked, lessons, strict=True)])
 
     def _fresh(self, move: Move) -> list[Unit]:
         return [unit for unit in move.new if len(unit.members) > 1 and unit not in self.catalogue.index]
@@ -160,7 +160,8 @@ class Joins:
 
     def _cost(self, unit: Unit) -> float:
         is_measured = all(self.screen.is_measured[v] for v in unit.members)
-        return len(unit.members) / 2 * (1 if is_measured else _DISCRETE_COST ** len(unit.hidden))
+        height = max(1.0, self.screen.row_count / _TALL) ** 0.5
+        return height * len(unit.members) / 2 * (1 if is_measured else _DISCRETE_COST ** len(unit.hidden))
 
     def _is_allowed(self, unit: Unit) -> bool:
         if unit.is_loop:
@@ -178,7 +179,7 @@ class Joins:
                 break
             if not fresh or sum(self.catalogue.units[i].members == fresh[0].members for i in admitted) >= _PER_TEAM:
                 continue
-            if not self._makes_cycle(move, graph):
+            if not self._makes_cycle(move, graph) and all(map(self._can_score, fresh)):
                 self._tried.append(move)
                 self.budget -= move.cost
                 home = graph.copy()

@@ -40,7 +40,7 @@ class ParentSets:
         return index
 
     def add(self, unit: Unit) -> int:
-        return self.catalogue.add(unit) if len(unit.members) > 1 else self.keep(*unit.members, *unit.parents)
+        return self.catalogue.add(unit) if len(unit.members) > 1 else self.keep(unit.members[0], unit.parents[0])
 
     def everything(self) -> list[int]:
         return [
@@ -143,10 +143,10 @@ class ParentSets:
         guessed, found = evidence.copy(), []
         for v, units in enumerate(map(np.array, self._units)):
             gains = np.array(list(self._gains[v].values()))
-            scored = np.flatnonzero(~np.isnan(evidence[units]))
-            distance = self._distances(v, gains, scored)
-            nearest = scored[distance.argmin(1)]
-            guess = evidence[units[nearest]] + gains[:, 0] - gains[nearest, 0]
+            scored = np.flatnonzero(np.isfinite(evidence[units]))
+            change, distance = self._differences(v, gains, scored)
+            nearest = distance.argmin(1)
+            guess = evidence[units[scored[nearest]]] + change[np.arange(len(units)), nearest]
             spread = (1 + distance.min(1)) ** 0.7
             errors = ((evidence[units] - guess) / spread)[scored]
             found.append((units, guess, spread, np.abs(errors[np.isfinite(spread[scored])])))
@@ -157,19 +157,19 @@ class ParentSets:
             guessed[units[unscored]] = guess[unscored] + margin * spread[unscored]
         return guessed
 
-    def _distances(self, v: int, gains: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        """(sets, scored sets): how differently they fit, or infinity unless one is a proper subset of the other."""
+    def _differences(self, v: int, gains: np.ndarray, scored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(sets, scored sets): the change in gain, and a distance that is infinite unless one holds the other."""
         new = list(self._gains[v])[len(self._membership[v]) :]
         rows = np.zeros((len(new), len(self.prior.log_odds)), np.float32)
         rows[np.repeat(np.arange(len(new)), list(map(len, new))), [c for each in new for c in each]] = 1
         membership = self._membership[v] = np.vstack([self._membership[v], rows])
         sizes = membership.sum(1)
-        nested = (membership @ membership[scored].T == np.minimum(sizes[:, None], sizes[scored])) & (
-            sizes[:, None] != sizes[scored]
-        )
-        moments, rest = gains[:, 1], gains[:, 0] - gains[:, 1]
-        distance = np.abs(moments[:, None] - moments[scored]) + np.abs(rest[:, None] - rest[scored])
-        return np.where(nested, distance + np.abs(sizes[:, None] - sizes[scored]), np.inf)
+        added = sizes[:, None] - sizes[scored]
+        nested = (membership @ membership[scored].T == np.minimum(sizes[:, None], sizes[scored])) & (added != 0)
+        total, moments = (gains[:, k, None] - gains[scored, k] for k in (0, 1))
+        noise = self.screen.shape_noise(v)
+        shape = total - moments - np.clip(total - moments, -noise, noise)
+        return moments + shape, np.where(nested, np.abs(moments) + np.abs(shape) + np.abs(added), np.inf)
 
 
 def _toggle(parents: Parents, column: int) -> Parents:

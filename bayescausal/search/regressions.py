@@ -1,4 +1,7 @@
-"""Compiled least-squares fits that take microseconds. They only rank units; none of their figures is reported."""
+"""Compiled least-squares fits that take microseconds. They only rank units; none of their figures is reported.
+
+Numba's cache of moments.py holds a copy of these kernels, so touch that file after changing this one.
+"""
 
 from functools import cache
 from typing import NamedTuple
@@ -159,6 +162,7 @@ def _spread_gain(design: Design, basis: Basis, parents: np.ndarray, residual: np
             for k in range(basis.spread_start[parent], basis.spread_start[parent + 1]):
                 features[count] = basis.spread[k]
                 count += 1
+    cost = 2.5 + 2 * np.log(design.rows / len(size))  # chance on a subsample must not be scaled up
     factor, moments = np.empty((count, count)), np.empty(count)
     factor_gram(design, features, count, factor)
     for k in range(count):
@@ -169,7 +173,7 @@ def _spread_gain(design: Design, basis: Basis, parents: np.ndarray, residual: np
         for j in range(k):  # only what the earlier features leave
             moments[k] -= factor[k, j] * moments[j]
         moments[k] /= factor[k, k]
-        gain += max(0.0, moments[k] ** 2 * design.rows / (2 * len(size) * variance) - 2.5)
+        gain += max(0.0, moments[k] ** 2 * design.rows / (2 * len(size) * variance) - cost)
     return gain
 
 

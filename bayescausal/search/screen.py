@@ -17,7 +17,7 @@ from bayescausal.search.regressions import Basis, Design, error_shapes, regress
 
 _FLEXIBLE_COST = 1.5  # the log prior odds of a straight line against the other mechanisms
 _LOADING_COST = 1.0
-_DEPENDENCE_SAMPLE = 4000
+_DEPENDENCE_CELLS = 400_000  # rows times variables
 
 
 class Screen:
@@ -25,6 +25,7 @@ class Screen:
 
     def __init__(self, rows: Rows, order: list[int]) -> None:
         curved = [mechanism.name for mechanism in chosen_mechanisms(rows.settings.mechanisms)] != ["linear"]
+        self.row_count = len(rows)
         self.features = features = Features(rows, order, curved)
         columns = [rows.table.columns[position] for position in order[: len(rows.table.names)]]
         self.is_measured = [column.kind == "continuous" and column.atom is None for column in columns]
@@ -32,7 +33,7 @@ class Screen:
             error_shapes()[: None if m and rows.settings.noise != "gaussian" else 0] for m in self.is_measured
         ]
         self._entropies = [
-            rows.table.independent_share * _entropy(rows.values[:, j], rows.weight) if column.levels else 0.0
+            _entropy(rows.values[:, j], rows.weight) if column.levels else 0.0
             for j, column in zip(order, columns, strict=False)
         ]
         self._straight, self._bent = features.basis(False, {}, False), features.basis(True, {}, False)
@@ -48,6 +49,11 @@ class Screen:
         self._gains_of = cache(lambda v, parents: self.gains(v, padded([parents]))[0].tolist())
         self.gaussian_fit = cache(self._gaussian_fit)
         self._probes = lru_cache(8 * len(columns))(self._probes_of)
+
+    def shape_noise(self, v: int) -> float:
+        """What chance can add to a difference of gains, because the shapes are judged on a subsample."""
+        design = self._design([v])
+        return 10 * (np.sqrt(design.rows / design.sample.shape[1]) - 1)
 
     def _design(self, members: Sequence[int]) -> Design:
         return self._designs(tuple(v for v in members if self.features.disturbed[v]))
@@ -107,7 +113,7 @@ class Screen:
         freedom = (probes**2).sum((1, 2))
         excess = statistic - np.outer(freedom, freedom)
         # On a subsample, what could be chance is not scaled up.
-        sure = np.maximum(0, excess - 4 * width)
+        sure = np.maximum(0, excess - 8 * width)
         return (excess + sure * (self._design([]).rows / sampled - 1)) / 2
 
     def _probes_of(self, v: int, parents: tuple[int, ...]) -> np.ndarray:
@@ -117,7 +123,7 @@ class Screen:
         basis, targets = self._views[v][view]
         residual = np.empty(design.sample.shape[1], np.float32)
         regress(design, basis, targets[0], sets, self._shapes[v], residual)
-        residual = residual[:: 1 + len(residual) // _DEPENDENCE_SAMPLE].astype(float)
+        residual = residual[:: 1 + len(residual) * len(self._views) // _DEPENDENCE_CELLS].astype(float)
         probes = np.array([residual.clip(-4, 4), np.tanh(2 * residual), np.hypot(1, residual), np.exp(-(residual**2))])
         probes[1:] *= self.is_measured[v]  # the shape of a discrete residual always depends on the parents
         probes -= probes.mean(1, keepdims=True)

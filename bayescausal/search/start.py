@@ -7,8 +7,8 @@ import numpy as np
 from bayescausal.errors import LimitError
 from bayescausal.graphs.units import Unit
 from bayescausal.graphs.walks import reachable, shortest_path
+from bayescausal.search.blocks import WIDEST
 from bayescausal.search.edits import Edge, Patch
-from bayescausal.search.gibbs import WIDEST
 from bayescausal.search.prior import GraphPrior
 
 
