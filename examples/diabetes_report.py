@@ -7,7 +7,7 @@ from sklearn.datasets import load_diabetes
 
 import bayescausal as bc
 
-names = {"bp": "blood pressure", "s3": "HDL", "s5": "triglycerides", "s6": "blood sugar", "target": "progression"}
+names = {"bp": "blood pressure", "s5": "triglycerides", "target": "progression"}
 data = load_diabetes(as_frame=True, scaled=False).frame.rename(columns=names)[["age", "sex", "bmi", *names.values()]]
 
 # Nothing here changes age or sex, and what happened a year later caused nothing before it.

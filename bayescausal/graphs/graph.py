@@ -177,11 +177,11 @@ class Graph:
     def __repr__(self) -> str:
         return f"Graph({str(self)!r}{', cycles=True' if self.is_cyclic else ''})"
 
-    def _repr_svg_(self) -> str:
+    def _repr_svg_(self) -> str | None:
         """The picture in a notebook. This is the one import that runs against the order of the packages."""
-        from bayescausal.reporting.drawing import graph_svg
+        from bayescausal.reporting.drawing import notebook_svg
 
-        return graph_svg(self)
+        return notebook_svg(self)
 
     def __eq__(self, other: object) -> bool:
         return self._identity == other._identity if isinstance(other, Graph) else NotImplemented

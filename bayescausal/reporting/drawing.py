@@ -13,6 +13,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from bayescausal.graphs.equivalence_marks import ARROW, CIRCLE, TAIL
+from bayescausal.graphs.graph import Graph
 from bayescausal.posterior.summary import SURE
 from bayescausal.reporting import style
 from bayescausal.reporting.diagram import Diagram, Link, Node, diagram_of
@@ -20,6 +21,7 @@ from bayescausal.reporting.layout import layered, side_by_side
 
 MOST_FULLY_LABELLED = 25  # links; past this, those over 99% carry no label
 _NAME_SIZE, _LABEL_SIZE, _LABEL_BOX = 10.5, 8.0, (23.0, 9.0)
+_MOST_IN_NOTEBOOK = 400  # nodes and edges
 _MARGIN, _HEAD, _RING = 6.0, 7.0, 2.6
 _BOXES: dict[str, dict[str, Any]] = {
     "variable": {"facecolor": style.WASH, "edgecolor": style.BLUE},
@@ -116,6 +118,11 @@ def graph_svg(subject: Any) -> str:
         drawing.on(figure.add_axes((0, 0, 1, 1)))
 
     return style.to_svg(draw)
+
+
+def notebook_svg(graph: Graph) -> str | None:
+    """None for a graph too large to take in, which the notebook then shows as text."""
+    return graph_svg(graph) if len(graph.nodes) + len(graph.edges) + len(graph.lagged) <= _MOST_IN_NOTEBOOK else None
 
 
 def _text(node: Node) -> str:

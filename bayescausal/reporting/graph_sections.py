@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _LISTED, _SEARCHED = 30, 10  # rows in the ranking of the user's candidates, and of a search
 _LONGEST_TEXT = 70  # of a graph; a longer one is described by how it differs from the first
+_MOST_CHANGES = 4  # that are named and not just counted
 _LEAST_LINK, _MOST_LINKS = 0.1, 150
 _MOST_CLASSIFIED = 500  # graphs, as sorting them into classes takes time
 _WEIGHT_COLUMNS = ("Probability", "Log evidence ± error", "Bayes factor")
@@ -92,18 +93,23 @@ def described(graph: Graph, first: Graph) -> str:
     if len(str(graph)) <= _LONGEST_TEXT:
         return str(graph) if statements else "no link"
     if graph == first:
-        return f"the likeliest graph, with {len(statements)} link{'s' * (len(statements) != 1)}"
+        return f"the likeliest graph, with {_links(len(statements))}"
     turned = [(a, b) for a, b in first.edges - graph.edges if (b, a) in graph.edges - first.edges]
     changes = {
         "reverses": set(map(arrows, turned)),
         "adds": statements - usual - {arrows(edge[::-1]) for edge in turned},
         "drops": usual - statements - set(map(arrows, turned)),
     }
+    is_few = sum(map(len, changes.values())) <= _MOST_CHANGES
     return "as the likeliest, but " + "; ".join(
-        f"{verb} {' and '.join(sorted(items)[:4])}{f' and {len(items) - 4} more' * (len(items) > 4)}"
+        f"{verb} {' and '.join(sorted(items)) if is_few else _links(len(items))}"
         for verb, items in changes.items()
         if items
     )
+
+
+def _links(count: int) -> str:
+    return f"{count} link{'s' * (count != 1)}"
 
 
 def _classes(posterior: Posterior) -> Iterator[Block]:

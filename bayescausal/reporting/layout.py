@@ -19,6 +19,7 @@ _LEAST_ROW = 440.0  # the width to which unconnected parts are set side by side
 _PORT_GAP = 11.0
 _STIFFNESS = 3  # of a long edge's middle against its ends
 _ORDERING_SWEEPS, _PLACING_SWEEPS, _SHUFFLES = 8, 80, 10
+_SHUFFLED_SLOTS = 5000  # in all, so that a tangle gets fewer fresh starts
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class _Part:
         down = [(self.layers[level + 1], steps) for level, steps in enumerate(self.below)]
         up = [(self.layers[level], steps[:, ::-1]) for level, steps in enumerate(self.below)][::-1]
         place = np.zeros(len(self.levels))
-        for shuffle in range(_SHUFFLES):
+        for shuffle in range(np.clip(_SHUFFLED_SLOTS // len(place), 1, _SHUFFLES)):
             for layer in self.layers:
                 place[rng.permutation(layer) if shuffle else layer] = np.linspace(0, 1, len(layer) + 2)[1:-1]
             for sweep in range(_ORDERING_SWEEPS):

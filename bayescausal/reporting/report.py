@@ -84,7 +84,8 @@ def _lead(posterior: Posterior, check: Check) -> Lead:
     limits = {
         "The graph was assumed, and every effect below depends on it.": verb == "fit",
         "The probabilities compare the listed candidates only. The truth may be none of them.": verb == "compare",
-        "Hidden common causes were not considered. One could be behind any arrow.": verb != "fit"
+        "Hidden common causes were not considered. One could be behind an arrow.": verb != "fit"
+        and (~posterior.table.was_set.all(0)).sum() > 1
         and not record_sections.weighs_hidden_causes(posterior),
         "No intervention was recorded, so directions rest on patterns in the data and on the assumptions listed "
         "below. An experiment would be firmer.": verb != "fit"

@@ -57,6 +57,7 @@ def test_a_graph_shows_itself_in_a_notebook():
     shown = texts_in(bc.Graph("x[-2] -> y; (u) -> x, y, z")._repr_svg_())
     assert sorted(shown) == ["hidden", "x", "x[-2]", "y", "z"]
     assert texts_in(bc.Graph()._repr_svg_()) == []
+    assert bc.Graph(edges=list(combinations(range(30), 2)))._repr_svg_() is None
 
 
 def test_a_class_keeps_its_marks():
