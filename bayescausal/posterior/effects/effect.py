@@ -151,7 +151,11 @@ class Effect:
 
 
 def _shown(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    return (
+        np.format_float_positional(value, max(3, len(f"{abs(value):.0f}")), fractional=False, trim="-")
+        if isinstance(value, float)
+        else str(value)
+    )
 
 
 def _span(interval: tuple[float, float]) -> str:

@@ -6,8 +6,10 @@ import numpy as np
 import xarray as xr
 
 from bayescausal.errors import InputError, LimitError
+from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.posterior.effects.averages import Responses
-from bayescausal.posterior.effects.cases import code, frame_of, label, observed, subgroup, supplied
+from bayescausal.posterior.effects.cases import Cases, code, frame_of, label, observed, subgroup, supplied
+from bayescausal.posterior.effects.correction import correct
 from bayescausal.posterior.effects.curves import curves, extrapolation_noise
 from bayescausal.posterior.effects.effect import Effect
 from bayescausal.posterior.effects.grounds import bias_scale, rests_on
@@ -33,8 +35,11 @@ def estimate(posterior: Structure, paths: Paths, question: Question, population:
     draws, warnings = np.zeros(len(paths.draws)), []
     if question.control != question.treated and question.has_path(paths).any():
         draws = responses.effects(target)
+        warnings = correct(posterior, responses, draws, fitted, None if population is None else target)
         draws += np.diff(extrapolation_noise(responses, doses, fitted), axis=0)[0]
-        warnings = list(filter(None, [beyond_the_data(scale, doses)]))
+        warnings += filter(None, [beyond_the_data(scale, doses)])
+        if (scores := question.readout.scores) is not None:
+            draws = draws.clip(-np.ptp(scores), np.ptp(scores))
     return Effect(
         scale.column.name,
         posterior.variables[question.outcome],
@@ -71,6 +76,19 @@ def _scope(posterior: Structure, question: Question, carried: bool) -> str:
     return ", ".join(parts)
 
 
+def _tilts(posterior: Structure, responses: Responses, doses: np.ndarray, fitted: Cases, target: Cases) -> np.ndarray:
+    """(doses, draws): the straight lines that give each curve the corrected effect across the usual contrast."""
+    question, scale = responses.question, posterior.rows.scales[responses.question.cause]
+    if scale.column.kind == "categorical":
+        return np.zeros((len(doses), 1))
+    model = responses.effects(target)
+    corrected = model.copy()
+    correct(posterior, responses, corrected, fitted, None)
+    control, treated = scale.standard(NUMPY, np.array([question.control, question.treated]))
+    centre = target.shares @ scale.standard(NUMPY, target.values[question.cause, 0])
+    return np.outer(scale.standard(NUMPY, doses) - centre, (corrected - model) / (treated - control))
+
+
 def dose_response(posterior: Structure, paths: Paths, question: Question, doses: Any) -> xr.DataArray:
     responses, scale = _responses(posterior, paths, question), posterior.rows.scales[question.cause]
     column = scale.column
@@ -84,7 +102,8 @@ def dose_response(posterior: Structure, paths: Paths, question: Question, doses:
         coded = np.linspace(*np.quantile(scale.sample, [0.01, 0.99]), _DOSES)
         coded = np.unique(coded.round() if column.kind == "count" else coded)
     fitted = observed(posterior.rows, [question.cause])
-    values = curves(responses, coded, fitted.where(subgroup(posterior, fitted, question.among)))
+    target = fitted.where(subgroup(posterior, fitted, question.among))
+    values = curves(responses, coded, target) + _tilts(posterior, responses, coded, fitted, target)
     values += extrapolation_noise(responses, coded, fitted)
     if (scores := question.readout.scores) is not None:
         values = values.clip(scores.min(), scores.max())

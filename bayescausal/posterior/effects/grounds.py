@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from bayescausal.graphs.criteria import optimal_backdoor_set
 from bayescausal.graphs.identification import Identification
 from bayescausal.mechanisms.forms import forms_of
 from bayescausal.posterior.effects.cases import observed
@@ -15,6 +16,7 @@ _GRAPHS = 40  # the likeliest, which speak for the rest
 _GAUSSIAN_ENOUGH = 0.02  # a probability of Gaussian errors at which their shape cannot be said to tell anything
 _GROUNDS = {
     "graph": "the graph alone",
+    "experiment": "an experiment",
     "instrument": "the graph and linearity",
     "loop": "the graph and linearity, at the equilibrium of a feedback loop",
     "shape": "linearity and non-Gaussian errors",
@@ -40,6 +42,8 @@ def _ground(posterior: Structure, question: Question, rank: int) -> tuple[str, s
         reason, tangled = "a hidden cause ties a mediator to the outcome", [*between, outcome]
     elif found.identified:
         return "graph", found.reason
+    elif posterior.table.was_set[:, question.cause].any():
+        return "experiment", f"{cause} was set in {posterior.table.was_set[:, question.cause].sum():,} rows"
     elif found.strategy == "instrument":
         return "instrument", f"{next(iter(found.instruments))} is an instrument"
     else:
@@ -79,8 +83,6 @@ def bias_scale(posterior: Structure, paths: Paths, question: Question) -> float:
     linked, rows = likeliest_linked(paths, question, 1), posterior.rows
     if not linked:
         return 0.0
-    from bayescausal.graphs.criteria import optimal_backdoor_set
-
     graph, (cause, outcome) = posterior.graph(linked[0][0]), (rows.names[j] for j in (question.cause, question.outcome))
     names = optimal_backdoor_set(graph, cause, outcome)
     names = graph.ordered(graph.parents(cause) - graph.descendants(cause)) if names is None else names

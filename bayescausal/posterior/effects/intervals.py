@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescausal.errors import InputError
 
-_VALLEY = 0.15  # of the density at the lower of the two peaks beside it
+_VALLEY = 0.25  # of the density at the lower of the two peaks beside it
 _LEAST_MODE = 0.03  # of the draws
 
 
@@ -30,17 +30,17 @@ def split_at_modes(draws: np.ndarray, prob: float) -> list[tuple[float, float]]:
 
 
 def _modes(ordered: np.ndarray) -> list[np.ndarray]:
-    """Cut sorted draws at each deep valley. The spacing of a run of draws stands for one over their density."""
+    """Cut sorted draws at the deepest valley of their smoothed density, if it is deep."""
     least = max(20, int(_LEAST_MODE * len(ordered)))
-    run = least // 2
-    if len(ordered) < 4 * least:
+    if len(ordered) < 4 * least or ordered[least] == ordered[-least]:
         return [ordered]
-    spacing = ordered[run:] - ordered[:-run]
-    peaks = np.maximum(np.minimum.accumulate(spacing), np.minimum.accumulate(spacing[::-1])[::-1])
-    depth = (peaks / np.maximum(spacing, np.finfo(float).tiny))[run:-run]
-    depth[spacing[run:-run] == 0] = 1
+    grid = np.linspace(ordered[least // 2], ordered[-least // 2], 100)
+    # Resampled draws repeat, and only the distinct ones tell how fine a detail is real.
+    width = ordered[least // 2 : -least // 2].std() * len(np.unique(ordered)) ** -0.2
+    density = np.exp(-(((grid[:, None] - ordered) / width) ** 2) / 2).sum(1)
+    peaks = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+    cuts = np.searchsorted(ordered, grid)
+    depth = np.where((cuts >= least) & (cuts <= len(ordered) - least), density / peaks, 1.0)
     if depth.min() > _VALLEY:
         return [ordered]
-    start = run + int(depth.argmin())
-    cut = start + 1 + int(np.diff(ordered[start : start + run + 1]).argmax())
-    return [*_modes(ordered[:cut]), *_modes(ordered[cut:])]
+    return np.split(ordered, [cuts[depth.argmin()]])

@@ -75,13 +75,17 @@ def extrapolations(paths: Paths, action: Action, values: np.ndarray) -> list[str
     return [sentence for sentence in found if sentence]
 
 
+def check_count(count: int) -> int:
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"draws must be a whole number above zero, not {count!r}.")
+    return count
+
+
 def intervene(
     posterior: Structure, paths: Paths, settings: dict[str, Any], given: dict[str, Any], count: int
 ) -> xr.Dataset:
     table, chosen = posterior.table, np.arange(len(paths.draws))
-    if not isinstance(count, int | np.integer) or count < 1:
-        raise InputError(f"draws must be a whole number above zero, not {count!r}.")
-    if count * len(table.columns) > MOST_CELLS:
+    if check_count(count) * len(table.columns) > MOST_CELLS:
         raise LimitError(f"The limit is {MOST_CELLS:,} values in all. Ask for fewer draws.")
     for name in settings.keys() & given.keys():
         if not (isinstance(settings[name], Shift) or np.ndim(settings[name]) or hasattr(settings[name], "rvs")):

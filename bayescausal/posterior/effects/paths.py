@@ -55,6 +55,10 @@ class Paths:
             self._parents[:, variable] = padded[which]
         self._known: dict[tuple[object, ...], np.ndarray] = {}
 
+    @property
+    def has_parents(self) -> np.ndarray:
+        return (self._parents < self._columns).any(2)[self._graph_of]
+
     def parents(self, variable: int) -> np.ndarray:
         reached = np.zeros((len(self._parents), self._columns + 1), bool)
         np.put_along_axis(reached, self._parents[:, variable], True, 1)

@@ -6,10 +6,14 @@ from typing import Any
 import xarray as xr
 
 from bayescausal.posterior.effects import estimation
-from bayescausal.posterior.effects.cases import mapping
+from bayescausal.posterior.effects.cases import mapping, variable
+from bayescausal.posterior.effects.counterfactuals import Causation, causation, counterfactual
 from bayescausal.posterior.effects.effect import Effect
+from bayescausal.posterior.effects.impulse import impulse_response
 from bayescausal.posterior.effects.interventions import intervene
+from bayescausal.posterior.effects.matrix import effect_matrix
 from bayescausal.posterior.effects.paths import Paths
+from bayescausal.posterior.effects.propensity import Propensity, propensity
 from bayescausal.posterior.effects.question import ask
 from bayescausal.posterior.structure import Structure
 
@@ -58,3 +62,52 @@ class EffectQueries(Structure):
         A setting is a value, a `Shift`, a list of values to draw from, or a SciPy distribution.
         """
         return intervene(self, self._paths, mapping(settings, "do"), mapping(given, "given"), draws)
+
+    def effect_matrix(self, prob: float = 0.9) -> xr.Dataset:
+        """The default total effect of every variable on every other. Dims (cause, effect)."""
+        return effect_matrix(self, self._paths, prob)
+
+    def counterfactual(self, rows: Any, do: Any, *, draws: int | None = None) -> xr.Dataset:
+        """What each of these rows would have been under `do`, with its own errors. Dims (draw, row).
+
+        Cells that the rows lack are inferred from the rest. A very large table gets fewer draws.
+        """
+        return counterfactual(self, self._paths, rows, mapping(do, "do"), draws)
+
+    def necessity_and_sufficiency(
+        self,
+        cause: Any,
+        outcome: Any,
+        *,
+        control: Any = None,
+        treated: Any = None,
+        level: Any = None,
+        among: Any = None,
+    ) -> Causation:
+        """The probabilities of causation for a discrete outcome, with their bounds."""
+        levels = self.table.columns[variable(self.table, outcome)].levels
+        level = levels[1] if level is None and len(levels) == 2 else level
+        question = ask(self, cause, outcome, control=control, treated=treated, level=level, among=among)
+        return causation(self, self._paths, question)
+
+    def propensity(
+        self,
+        cause: Any,
+        outcome: Any,
+        *,
+        control: Any = None,
+        treated: Any = None,
+        among: Any = None,
+        level: Any = None,
+        adjust: Any = None,
+    ) -> Propensity:
+        """Propensity scores for a discrete cause, overlap and balance, and three estimates beside `effect`'s.
+
+        The covariates are the likeliest graph's best adjustment set, unless `adjust` names them.
+        """
+        question = ask(self, cause, outcome, control=control, treated=treated, level=level, among=among)
+        return propensity(self, question, estimation.estimate(self, self._paths, question), adjust)
+
+    def impulse_response(self, cause: Any, steps: int = 10, *, size: float = 1.0) -> xr.DataArray:
+        """The change in every variable after `size` is added to the cause once. Dims (draw, step, effect)."""
+        return impulse_response(self, self._paths, cause, steps, size)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayescausal.mechanisms.scales import Scale
 
-_DRIFT = 0.5  # far from the data, the slope's standard deviation as a share of the steepest slope within them
+DRIFT = 0.5  # far from the data, the slope's standard deviation as a share of the steepest slope within them
 
 
 def excess(scale: Scale, doses: np.ndarray) -> np.ndarray:
@@ -25,4 +25,4 @@ def beyond_the_data(scale: Scale, doses: np.ndarray) -> str | None:
 
 def drift(distance: np.ndarray, span: float) -> np.ndarray:
     """The doubt at a distance beyond data of this span, per unit of slope. It starts smoothly and ends up linear."""
-    return _DRIFT * distance**2 / (np.abs(distance) + span)
+    return DRIFT * distance**2 / (np.abs(distance) + span)
