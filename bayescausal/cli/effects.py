@@ -12,6 +12,7 @@ from bayescausal.cli.job import EXAMPLE_PAIR, Job, number
 from bayescausal.cli.printing import Block, print_blocks, print_json
 from bayescausal.errors import InputError
 from bayescausal.posterior.checks.verdict import verdict
+from bayescausal.posterior.effects.cases import variable
 from bayescausal.posterior.effects.effect import Effect
 from bayescausal.posterior.effects.intervals import equal_tailed
 from bayescausal.posterior.effects.interventions import Shift
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 type _Answer = tuple[list[Block], dict[str, Any]]
 
+_MOSTLY_ZERO = 0.8
 _GRAPHS, _STRENGTHS = 10, (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
@@ -43,7 +45,7 @@ class _Questions:
     def __init__(self, posterior: Posterior, job: Job) -> None:
         self._posterior, self._job, self._given = posterior, job, job.given
         self._cause, self._outcome = job.given["words"][1:] or EXAMPLE_PAIR
-        self._prob = job.given["interval"]
+        self._prob = job.given["interval"] or 0.9
         self._labels = {*posterior.table.group_labels, *(each for c in posterior.table.columns for each in c.levels)}
         self.effects: list[Effect] = []  # those worked out, for the report
 
@@ -80,6 +82,50 @@ class _Questions:
         warnings = drawn.attrs["warnings"]
         return [self._headed(table), warnings], {"distribution": table, "warnings": warnings}
 
+    def counterfactual(self) -> _Answer:
+        drawn = self._posterior.counterfactual(self._given["counterfactual"], self._settings())
+        columns = {str(name): drawn[name].values.T for name in drawn}
+        table = pd.DataFrame(
+            {"row": place, **figures}
+            for place, row in enumerate(zip(*columns.values(), strict=True), start=1)
+            for name, draws in zip(columns, row, strict=True)
+            for figures in self._describe(name, draws)
+        )
+        warnings = drawn.attrs["warnings"]
+        return [self._headed(table), warnings], {"counterfactuals": table, "warnings": warnings}
+
+    def matrix(self) -> _Answer:
+        table = self._posterior.effect_matrix(self._prob).to_dataframe().reset_index()
+        table = table[table.cause != table.effect]
+        shown = table[table.probability_of_zero <= _MOSTLY_ZERO].iloc[:, :6].rename(columns={"effect": "outcome"})
+        lead = f"Total effects. A pair that is not listed has no effect, with probability over {_MOSTLY_ZERO:.0%}"
+        lead += ", or a categorical outcome." if table["mean"].isna().any() else "."
+        return [lead, self._headed(shown)], {"effects": table}
+
+    def impulse_response(self) -> _Answer:
+        variable(self._posterior.table, self._outcome)
+        size = 1.0 if self._given["shock"] is None else self._given["shock"]
+        drawn = self._posterior.impulse_response(self._cause, self._given["impulse_response"], size=size)
+        lead = f"This is the change in {self._outcome} at each step after {size:g} is added to {self._cause} once."
+        return self._curve(drawn.sel(effect=self._outcome), "step", lead)
+
+    def propensity(self) -> _Answer:
+        found = self._posterior.propensity(self._cause, self._outcome, **self._keywords())
+        tables = {
+            "estimates": found.estimates.reset_index(),
+            "overlap": found.overlap.rename_axis("arm").reset_index(),
+            "balance": found.balance.reset_index(),
+        }
+        given = ", ".join(found.adjustment) or "nothing"
+        lead = " ".join([f"The effect of {found.cause} on {found.outcome}, adjusted for {given}.", *found.warnings])
+        answer = {name: getattr(found, name) for name in ("cause", "outcome", "adjustment", "warnings")}
+        return [lead, *map(self._headed, tables.values())], answer | tables
+
+    def necessity(self) -> _Answer:
+        found = self._posterior.necessity_and_sufficiency(self._cause, self._outcome, **self._keywords())
+        table = found.table.reset_index()
+        return [found.description, self._headed(table)], {"description": found.description, "causation": table}
+
     def _curve(self, draws: "xr.DataArray", along: str, lead: str) -> _Answer:
         table = pd.DataFrame(
             [{along: at, **self._figures(draws.sel({along: [at]}).values)} for at in draws[along].values]
@@ -106,7 +152,7 @@ class _Questions:
     def _keywords(self) -> dict[str, Any]:
         """The parser has let through only those that the question takes."""
         picked = self._job.picked
-        keywords = picked("population", "mediators")
+        keywords = picked("population", "mediators", "adjust")
         keywords |= {name: self._value(text) for name, text in picked("control", "treated", "level").items()}
         keywords |= {name: text.replace("-", " ") for name, text in picked("kind").items()}
         for flag, read in (("among", self._condition), ("holding", self._value)):

@@ -13,17 +13,18 @@ class Query(NamedTuple):
 
 
 _SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
-_CONTRAST = ("control", "treated", "level", "among", "kind", "mediators", "holding", "population")
+_CONTRAST = ("control", "treated", "level", "among")
+_OF_MEANS = ("kind", "mediators", "holding", "population", "by_graph", "sensitivity", "interval")
 # The first that is asked for is answered. The last needs no flag.
 QUERIES = {
-    "counterfactual": Query(("counterfactual",), False, ("do", "shift")),
-    "distribution": Query(("do", "shift", "given"), False, ()),
-    "matrix": Query(("matrix",), False, ()),
-    "dose_response": Query(("dose_response", "doses"), True, ("among", "level")),
-    "impulse_response": Query(("impulse_response",), True, ()),
-    "propensity": Query(("propensity",), True, ()),
-    "necessity": Query(("necessity",), True, ()),
-    "contrast": Query((), True, (*_CONTRAST, "by_graph", "sensitivity")),
+    "counterfactual": Query(("counterfactual",), False, ("do", "shift", "interval")),
+    "distribution": Query(("do", "shift", "given"), False, ("interval",)),
+    "matrix": Query(("matrix",), False, ("interval",)),
+    "dose_response": Query(("dose_response", "doses"), True, ("among", "level", "interval")),
+    "impulse_response": Query(("impulse_response",), True, ("shock", "interval")),
+    "propensity": Query(("propensity",), True, (*_CONTRAST, "adjust")),
+    "necessity": Query(("necessity",), True, _CONTRAST),
+    "contrast": Query((), True, (*_CONTRAST, *_OF_MEANS)),
 }
 
 
@@ -40,13 +41,15 @@ def add_queries(parser: ArgumentParser) -> None:
     add("--holding", **PAIRS, metavar="A=VALUE", help="the mediators' values in a controlled effect")
     add("--by-graph", **_SWITCH, help="also break it down by graph")
     add("--sensitivity", **_SWITCH, help="also show what one more hidden cause could do")
-    add("--interval", type=float, default=0.9, metavar="P", help="the probability in each interval (default: 0.9)")
+    add("--interval", type=float, metavar="P", help="the probability in each interval (default: 0.9)")
 
     add = parser.add_argument_group("other questions about CAUSE and OUTCOME").add_argument
     add("--dose-response", **_SWITCH, help="the outcome's mean at each dose")
     add("--doses", **NAMES, help="the same, at these doses")
     add("--impulse-response", type=count, metavar="STEPS", help="in a time series, the effect over later rows")
+    add("--shock", type=float, metavar="SIZE", help="what that adds to the cause, once (default: 1)")
     add("--propensity", **_SWITCH, help="weighting, matching and doubly robust estimates")
+    add("--adjust", **NAMES, help="their covariates (default: from the likeliest graph)")
     add("--necessity", **_SWITCH, help="the probabilities of necessity and sufficiency")
 
     add = parser.add_argument_group("questions about every variable").add_argument
@@ -62,15 +65,15 @@ def asked(parser: ArgumentParser, arguments: Namespace) -> str:
     flags = {flag for query in QUERIES.values() for flag in (*query.asked_by, *query.flags)}
     given = {flag for flag in flags if getattr(arguments, flag) is not None}
     name, query = next(item for item in QUERIES.items() if given & set(item[1].asked_by) or not item[1].asked_by)
-    asker = as_flag(min(given & set(query.asked_by), default=""))
+    asker = min(map(as_flag, given & set(query.asked_by)), default="a plain effect")
     for flag in sorted(given - {*query.asked_by, *query.flags}):
         parser.error(f"{as_flag(flag)} does not go with {asker}")
     if query.takes_pair and len(arguments.words) == 1 and not arguments.example:
         parser.error("name a CAUSE and an OUTCOME, or ask --matrix or --do")
     if len(arguments.words) > 1 and not query.takes_pair:
         parser.error(f"{asker} is about every variable, so leave out CAUSE and OUTCOME")
-    if name == "counterfactual" and not given & set(query.flags):
+    if name == "counterfactual" and not given & {"do", "shift"}:
         parser.error("--counterfactual needs --do or --shift")
-    if not 0 < arguments.interval < 1:
+    if "interval" in given and not 0 < arguments.interval < 1:
         parser.error("--interval is a probability between 0 and 1, such as 0.9")
     return name

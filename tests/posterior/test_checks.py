@@ -221,5 +221,6 @@ def test_bad_keywords_are_named(keywords):
 
 
 def test_the_verdict_needs_no_slow_import():
-    code = "import sys, bayescausal.posterior.checks.verdict; print({'arviz_stats', 'pymc', 'scipy.stats'} & {*sys.modules})"
+    code = "import sys, bayescausal.posterior.checks.verdict; "
+    code += "print({'arviz_stats', 'pymc', 'scipy.stats'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -9,9 +9,10 @@ from bayescausal.posterior.checks.independencies import missing_links
 from bayescausal.posterior.checks.result import Finding
 from bayescausal.posterior.checks.sample import units_in
 from bayescausal.posterior.structure import Structure
-from bayescausal.search.misfit import ChiSquare, Misfit, unexplained
+from bayescausal.search.misfit import ChiSquare, unexplained
 
-_GROSS_SHAPE = 0.05  # nats a row; no error family is exact, so less than this is only a doubt
+# No error family is exact, so a misfit of shape must also be this large, in nats a row.
+_SHAPE_DOUBT, _SHAPE_FAILURE = 0.025, 0.05
 
 
 def verdict(posterior: Structure) -> str:
@@ -75,8 +76,10 @@ def _errors(posterior: Structure) -> list[Finding]:
 
     judged = {part: judge(p_values(part)) for part in ("dependence", "shape")}
     result, culprits = judged["shape"]
-    if result == "failed" and not any(_is_gross(misfits[name]) for name in culprits):
-        judged["shape"] = "doubt", culprits
+    if culprits:
+        sizes = {name: misfits[name].shape.excess() / misfits[name].rows for name in culprits}
+        culprits = [name for name in culprits if sizes[name] > _SHAPE_DOUBT]
+        judged["shape"] = result if max(sizes.values()) > _SHAPE_FAILURE else "doubt" if culprits else "ok", culprits
     if weighing.caution.misfit < 1 and not any(culprits for _, culprits in judged.values()):
         # Whatever was enough to make the probabilities cautious is at least a doubt.
         _, part, name = min((p, part, name) for part in judged for name, p in p_values(part).items())
@@ -85,10 +88,6 @@ def _errors(posterior: Structure) -> list[Finding]:
         Finding(check, result, alarm.format(in_words(culprits)) if culprits else fine if result == "ok" else untested)
         for (result, culprits), (check, alarm, fine, untested) in zip(judged.values(), _WORDING, strict=True)
     ]
-
-
-def _is_gross(misfit: Misfit) -> bool:
-    return misfit.shape.excess() > _GROSS_SHAPE * misfit.rows
 
 
 _WORDING = (
@@ -101,7 +100,7 @@ _WORDING = (
     (
         "error shapes",
         "The errors of {} do not have the fitted shape.",
-        "Every variable's errors have the fitted shape.",
+        "Every variable's errors are close to the fitted shape.",
         "There are too few rows to test.",
     ),
 )
