@@ -168,7 +168,8 @@ def _coefficients(
 def _read_coefficients(
     graph: Graph, chosen: Mapping[Any, Any]
 ) -> tuple[dict[_Edge, float], dict[tuple[str, ...], list[float]]]:
-    slopes, loadings = {}, {}
+    slopes, loadings = dict[_Edge, float](), {}
+    edges: list[Any]
     by_text = {_text(edge): edge for edge in _edges(graph)}
     for key, value in chosen.items():
         if isinstance(key, tuple) or key in by_text:

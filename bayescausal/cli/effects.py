@@ -10,7 +10,8 @@ import pandas as pd
 from bayescausal.cli.findings import about_data, data_json
 from bayescausal.cli.job import EXAMPLE_PAIR, Job, number
 from bayescausal.cli.printing import Block, print_blocks, print_json
-from bayescausal.errors import InputError
+from bayescausal.data.reading import read_table
+from bayescausal.errors import InputError, unknown_name
 from bayescausal.posterior.checks.verdict import verdict
 from bayescausal.posterior.effects.cases import variable
 from bayescausal.posterior.effects.effect import Effect
@@ -29,6 +30,10 @@ _GRAPHS, _STRENGTHS = 10, (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 def effect(arguments: Namespace) -> None:
     job = Job(arguments, *filter(None, [arguments.graph, arguments.population, arguments.counterfactual]))
+    if arguments.words[1:] and arguments.graph is None and not job.is_saved:
+        columns = list(read_table(job.data).columns)  # so that a slip of the pen does not cost a whole search
+        for name in (name for name in arguments.words[1:] if name not in columns):
+            raise InputError(unknown_name("column", name, columns))
     posterior = job.posterior()
     questions = _Questions(posterior, job)
     with job.writing(posterior, effects=questions.effects if arguments.query == "contrast" else None):
@@ -44,7 +49,7 @@ class _Questions:
 
     def __init__(self, posterior: Posterior, job: Job) -> None:
         self._posterior, self._job, self._given = posterior, job, job.given
-        self._cause, self._outcome = job.given["words"][1:] or EXAMPLE_PAIR
+        self._cause, self._outcome = map(str, job.given["words"][1:] or EXAMPLE_PAIR)
         self._prob = job.given["interval"] or 0.9
         self._labels = {*posterior.table.group_labels, *(each for c in posterior.table.columns for each in c.levels)}
         self.effects: list[Effect] = []  # those worked out, for the report
@@ -147,6 +152,8 @@ class _Questions:
     def _headed(self, table: pd.DataFrame) -> pd.DataFrame:
         tail = 50 * (1 - self._prob)
         headings = {"low": f"{tail:.4g}%", "high": f"{100 - tail:.4g}%"}
+        if "level" in table:
+            table = table[sorted(table.columns, key=lambda name: name not in ("row", "variable", "level"))]
         return table.rename(columns=lambda name: headings.get(name, name.replace("_", " ")))
 
     def _keywords(self) -> dict[str, Any]:

@@ -37,7 +37,13 @@ def blocks(posterior: Posterior, top: int | None) -> Iterator[Block]:
     if verb == "fit":
         yield _slopes(posterior).rename(columns={"low": "5%", "high": "95%"})
         evidence, error = ranking.loc[0, ["log_marginal_likelihood", "standard_error"]]
-        yield f"The log evidence is {evidence:,.2f} (standard error {error:.2f})."
+        links = " and, into a discrete column, in log odds or log rate" * (
+            set(posterior.types.values()) != {"continuous"}
+        )
+        yield (
+            f"Slopes are in the data's units{links}. Under a curve, a slope is its straight part. "
+            f"The log evidence is {evidence:,.2f} (standard error {error:.2f})."
+        )
     elif top or verb != "discover" or len(posterior.variables) <= _MOST_READABLE:
         labels = ["name", "graph"] if verb == "compare" and (ranking.name != ranking.graph).any() else ["graph"]
         ranking = ranking.assign(graph=ranking.name) if verb == "direction" else ranking

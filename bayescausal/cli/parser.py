@@ -47,7 +47,7 @@ class _Version(Action):
         parser.exit()
 
 
-def parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+def parsers() -> tuple[_Parser, dict[str, _Parser]]:
     """The command's, and each verb's."""
     top = _Parser(
         "bayescausal",

@@ -25,9 +25,9 @@ def _show(job: Job, posterior: "bc.Posterior", more: Iterable[Block] = (), **mor
 
 def direction(arguments: Namespace) -> None:
     job = Job(arguments)
-    pair = arguments.words[1:] or (EXAMPLE_PAIR if arguments.example else ())
+    x, y = arguments.words[1:] or (EXAMPLE_PAIR if arguments.example else (None, None))
     with job.options() as options:
-        posterior = bc.direction(job.data, *pair, **job.picked("confounders"), **options)
+        posterior = bc.direction(job.data, x, y, **job.picked("confounders"), **options)
     with job.writing(posterior):
         _show(job, posterior)
 

@@ -205,6 +205,7 @@ def test_names_are_never_markup_or_escapes(run, tmp_path):
         ("discover data.csv --save data.csv", 1, "is an input"),
         ("discover absent.csv --save no/such.nc", 1, "no folder"),
         ("discover absent.csv --report out.pdf", 1, ".html"),
+        ("effect data.csv x Y", 1, "Did you mean 'y'"),
         ("effect fit.nc", 2, "CAUSE"),
         ("effect fit.nc x y --matrix", 2, "leave out"),
         ("effect fit.nc x y --dose-response --kind total", 2, "--kind does not go with --dose-response"),

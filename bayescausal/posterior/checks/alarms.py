@@ -1,11 +1,14 @@
-"""From many tests to one result."""
+"""From many tests to one result, and its wording."""
 
 from collections.abc import Iterable, Mapping
 
+from bayescausal.graphs.text import lagged_name, quote
 from bayescausal.posterior.checks.result import Result
+from bayescausal.posterior.structure import Structure
 
 # How often data that fits may give each result, over all the tests of one check.
 DOUBT, FAILED = 0.01, 0.0005
+_LEVELS: dict[Result, float] = {"failed": FAILED, "doubt": DOUBT}
 _NAMED = 3
 
 
@@ -14,10 +17,16 @@ def judge(p_values: Mapping[str, float]) -> tuple[Result, list[str]]:
     if not p_values:
         return "not applicable", []
     worst = sorted(p_values, key=p_values.__getitem__)
-    for result, level in (("failed", FAILED), ("doubt", DOUBT)):
+    for result, level in _LEVELS.items():
         if culprits := [name for name in worst if p_values[name] < level / len(p_values)]:
-            return result, culprits  # type: ignore[return-value]
+            return result, culprits
     return "ok", []
+
+
+def quoted_columns(posterior: Structure) -> list[str]:
+    """As a graph's text writes them."""
+    columns = posterior.table.columns
+    return [lagged_name(quote(each.source), each.lag) if each.source else quote(each.name) for each in columns]
 
 
 def in_words(items: Iterable[str]) -> str:

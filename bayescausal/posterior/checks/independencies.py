@@ -26,7 +26,7 @@ def missing_links(posterior: Structure) -> dict[tuple[int, int], float]:
     chosen = some_rows(rows, _MOST_ROWS, rng)
     seen = observed(rows, chosen)
     features = np.stack([_features(values) for values in rows.values[chosen].T], 1)
-    found = {}
+    found: dict[tuple[int, int], float] = {}
     for place in units_in(posterior):
         unit, (index, theta) = weighing.units[place], weighing.scores[place].best
         read = {*unit.members, *(parent for parents in unit.parents for parent in parents)}

@@ -5,9 +5,8 @@ import pandas as pd
 
 from bayescausal.candidates import obeying
 from bayescausal.graphs.knowledge import Knowledge
-from bayescausal.graphs.text import quote
 from bayescausal.mechanisms.assembly import confounded_pairs_of, edges_of
-from bayescausal.posterior.checks.alarms import in_words
+from bayescausal.posterior.checks.alarms import in_words, quoted_columns
 from bayescausal.posterior.checks.result import Finding
 from bayescausal.posterior.checks.sample import resampled
 from bayescausal.posterior.structure import Structure
@@ -55,7 +54,7 @@ def _again(posterior: Structure, picked: np.ndarray) -> Weighing:
 
 
 def _links(posterior: Structure, weighing: Weighing) -> dict[str, float]:
-    names = [quote(name) if name in posterior.variables else name for name in posterior.rows.names]
+    names = quoted_columns(posterior)
     links: dict[str, float] = {}
     for unit, probability in zip(weighing.units, weighing.unit_probabilities, strict=True):
         for arrow, pairs in (("->", edges_of(unit)), ("<->", confounded_pairs_of(unit))):

@@ -3,7 +3,7 @@
 from scipy.special import chdtrc
 
 from bayescausal.graphs.text import quote
-from bayescausal.posterior.checks.alarms import in_words, judge
+from bayescausal.posterior.checks.alarms import in_words, judge, quoted_columns
 from bayescausal.posterior.checks.computation import convergence
 from bayescausal.posterior.checks.independencies import missing_links
 from bayescausal.posterior.checks.result import Finding
@@ -48,7 +48,7 @@ def deciding_findings(posterior: Structure) -> tuple[Finding, ...]:
 
 
 def _links(posterior: Structure) -> Finding:
-    names, tests = [quote(name) if name in posterior.variables else name for name in posterior.rows.names], {}
+    names, tests = quoted_columns(posterior), dict[str, float]()
     for pair, p_value in missing_links(posterior).items():
         label = " with ".join(names[j] for j in sorted(pair))
         # Two variables that do not cause each other are tested from both sides.
