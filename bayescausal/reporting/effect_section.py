@@ -10,15 +10,44 @@ import pandas as pd
 from bayescausal.errors import InputError
 from bayescausal.posterior.effects.cases import variable
 from bayescausal.posterior.effects.effect import Effect
+from bayescausal.posterior.effects.intervals import equal_tailed
 from bayescausal.posterior.posterior import Posterior
-from bayescausal.reporting.blocks import Block, Heading, Paragraph, Picture
+from bayescausal.reporting.blocks import Block, Grid, Heading, Number, Paragraph, Picture
 from bayescausal.reporting.plots import EFFECT_SIZE, plot_effect
 from bayescausal.reporting.style import plot_svg
 
 _SHOWN, _LEAST_SUPPORT = 3, 0.25
+_SHOWN_DELAYED, _STEPS = 2, 4  # steps past the longest lag
 
 
 def effects(posterior: Posterior, wanted: Any) -> Iterator[Block]:
+    yield from _same_time(posterior, wanted)
+    if wanted is None and len(posterior.table.columns) > len(posterior.variables):
+        yield from _delayed(posterior)
+
+
+def _delayed(posterior: Posterior) -> Iterator[Block]:
+    """Impulse responses along the likeliest lagged arrows from a continuous variable to another variable."""
+    columns, names = posterior.table.columns, posterior.variables
+    edges = posterior.lagged_edge_probabilities.values.max(0)
+    pairs = [
+        (cause, outcome)
+        for cause, outcome in np.argwhere(edges > _LEAST_SUPPORT).tolist()
+        if cause != outcome and columns[cause].kind == "continuous" and columns[outcome].kind != "categorical"
+    ]
+    for cause, outcome in sorted(pairs, key=lambda at: -edges[at])[:_SHOWN_DELAYED]:
+        size = float(f"{posterior.rows.scales[cause].spread:.1g}")
+        responses = posterior.impulse_response(names[cause], columns[-1].lag + _STEPS, size=size).values[..., outcome]
+        yield Heading(f"{names[cause]} on {names[outcome]}, over time")
+        yield Paragraph(f"What follows if {size:g} is added to {names[cause]} once.")
+        rows = [
+            [str(step), Number(f"{draws.mean():+.3g}"), Number("{:.3g} to {:.3g}".format(*equal_tailed(draws, 0.9)))]
+            for step, draws in enumerate(responses.T)
+        ]
+        yield Grid(["Steps later", f"Change in {names[outcome]}", "90% interval"], rows)
+
+
+def _same_time(posterior: Posterior, wanted: Any) -> Iterator[Block]:
     if isinstance(wanted, Effect | str) or not isinstance(wanted, Iterable | None):
         wanted = [wanted]
     items = _best_supported(posterior) if wanted is None else list(wanted)

@@ -166,7 +166,7 @@ class _Part:
         return self.x[node] + offsets[np.searchsorted(others, self.x[towards])]
 
     def _leeway(self, slot: int) -> tuple[float, float]:
-        """How far left and right of its slot an edge may stray, and still leave room for the edges between it and a node."""
+        """How far left and right of its slot an edge may stray, leaving room for the edges between it and a node."""
         layer = self.layers[self.levels[slot]]
         places = np.flatnonzero(layer < len(self.nodes))
         offsets, between = self.x[layer[places]] - self.x[slot], np.abs(places - np.argmax(layer == slot)) - 1

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import bayescausal as bc
-from bayescausal.reporting import graph_sections
+from bayescausal.reporting import effect_section, graph_sections
 from bayescausal.reporting.blocks import Code, Grid
 from bayescausal.reporting.diagram import diagram_of
 from bayescausal.reporting.methods import method_ranking
@@ -134,6 +134,8 @@ def test_lags_show(tmp_path):
     posterior = bc.discover(bc.simulate("x[-1] -> y", 200, coefficients=0.8), lags=2, **QUICK)
     text = text_of(MARKDOWN.render(bc.report(posterior, tmp_path / "lags.md").read_text(encoding="utf-8")))
     assert "x[-1] -> y\ncause 1 step earlier\nover 99%" in text
+    delayed = grid_with("Steps later", effect_section.effects(posterior, None))
+    assert [float(delayed[step][0]) for step in "012"] == pytest.approx([0, 0.8, 0], abs=0.12)
     assert grid_with("Longest lag", graph_sections.links(posterior))["1"][0].probability > 0.8
     assert [node.name for node in diagram_of(posterior).nodes if node.kind == "past"] == ["x[-1]"]
 
