@@ -19,6 +19,7 @@ AGREEMENT = 0.1  # the most that a chain's probability of an edge may differ fro
 _GOALS = (0.05, 0.07, AGREEMENT, AGREEMENT, AGREEMENT)  # for the first run and each doubling
 _MOST_JUMPS = 400
 _STEPS_PER_CALL = 20_000  # a fraction of a second, so that Ctrl-C is heard
+_SWEEPS = 25  # steps of a short run, for each variable
 _COLD = 0.05
 
 Side = tuple[tuple[int, int], ...]  # variables and their units
@@ -51,11 +52,13 @@ class Chains:
         self.modes = graphs[broken == broken.min()][: 2 * CHAINS]
         return self.modes[0]
 
-    def explore(self, weights: np.ndarray, sweeps: int) -> Summed:
-        """A short run, with `sweeps` steps for each variable and chain."""
+    def explore(self, weights: np.ndarray, anneal: bool) -> Summed:
+        """A short run. Without annealing, it only improves on the best graphs that are known."""
         self._prepare(weights)
-        steps = sweeps * max(10, self.catalogue.variables)
-        self._find_modes(steps)
+        steps = _SWEEPS * max(10, self.catalogue.variables)
+        if anneal:
+            self._anneal(steps)
+        self._improve(steps // 3)
         return self._summary(*self._run(self._starts(), np.ones(steps), 32))
 
     def converge(self, weights: np.ndarray, draws: int) -> Summed:
@@ -63,7 +66,8 @@ class Chains:
         self._prepare(weights)
         steps = 2000 + 100 * self.catalogue.variables
         for goal in _GOALS:
-            self._find_modes(steps // 4)
+            self._anneal(steps // 4)
+            self._improve(steps // 8)
             graphs = self._run(self._starts(), np.ones(steps // 5), 1)[0][:, -1]
             summed = self._summary(*self._run(graphs, np.ones(steps), draws // CHAINS))
             if summed.disagreement <= goal:
@@ -87,9 +91,9 @@ class Chains:
         self._layout, self._menu = layout, Menu(relative, unit_start, units, team_start, teams[order])
         self._teams = [self.catalogue.units[unit].members for unit in best[variables:]]
         self._related = self.catalogue.edge_sums(1.0 * (weights > -np.inf))
+        self.best(weights)
 
-    def _find_modes(self, steps: int) -> None:
-        self.best(self._menu.weight)
+    def _anneal(self, steps: int) -> None:
         known = self._starts()
         gain = np.ptp(graph_weights(np.array([known[0], self._start]), self._menu.weight, self._layout))
         # From where a typical variable's parents hardly matter; each chain starts cooler than the last.
@@ -97,9 +101,11 @@ class Chains:
         cooling = np.hstack([np.geomspace(hottest, 1, steps).T, np.full((CHAINS, steps // 4), _COLD)])
         self.suggest(self._run(known, cooling, 1, jumping=False)[0][:, -1])
         self.best(self._menu.weight)
+
+    def _improve(self, steps: int) -> None:
         for first, second in combinations(self.modes, 2):
             self._learn_jumps(first, second)
-        self.suggest(self._run(self._starts(), np.full(steps // 2, _COLD), 1)[0][:, -1])
+        self.suggest(self._run(self._starts(), np.full(steps, _COLD), 1)[0][:, -1])
         self.best(self._menu.weight)
 
     def _starts(self) -> np.ndarray:

@@ -34,7 +34,7 @@ _WORTH_SCORING = (0.006, 0.03)  # a hopeful posterior probability, at 10 variabl
 _DOUBT = 0.2  # the chance that two draws give a variable different units
 _LIKELY = 0.05
 _ROUNDS = 30
-_SWEEPS = 30
+_MOST_ALWAYS_ANNEALED = 20  # variables
 # Budgets of units for each variable, before tempering and again after it.
 _SINGLES, _JOINS = 100, 30
 
@@ -184,9 +184,9 @@ class _Search:
         joined = (self.catalogue.layout().team[weights > -np.inf] >= self.variables).any()
         return self.variables <= most and not len(self.paths) and not joined
 
-    def _sum(self, weights: np.ndarray) -> Summed:
+    def _sum(self, weights: np.ndarray, anneal: bool) -> Summed:
         if not self._is_exact(weights, _MOST_EXACT_EVERY_ROUND):
-            return self.chains.explore(weights, _SWEEPS)
+            return self.chains.explore(weights, anneal or self.variables <= _MOST_ALWAYS_ANNEALED)
         summed = sum_exactly(self.catalogue.layout(), weights, 32, self.rng)
         self.chains.suggest(summed.draws)
         self.chains.best(weights)
@@ -203,7 +203,7 @@ class _Search:
         best = -np.inf
         for _ in range(_ROUNDS):
             weights = self._weights(self.sets.guesses(self._evidence(), hopeful=False))
-            summed = self._sum(weights)
+            summed = self._sum(weights, anneal=True)
             last, best = best, float(graph_weights(self.chains.modes[0], weights, self.catalogue.layout()))
             self._grow(summed)
             if best < last + 2:
@@ -211,10 +211,10 @@ class _Search:
 
     def _explore(self, joining: bool) -> None:
         least = np.interp(self.variables, (10, 50), _WORTH_SCORING)
-        for _ in range(_ROUNDS):
+        for turn in range(_ROUNDS):
             evidence = self._evidence()
             hoped = self.sets.guesses(evidence, hopeful=True)
-            summed = self._sum(self._weights(hoped))
+            summed = self._sum(self._weights(hoped), anneal=turn % 3 == 2)
             appeal = summed.appeal * np.isnan(evidence)
             wanted = np.argsort(-appeal, kind="stable")[: min((appeal > least).sum(), self._singles_left)]
             self._singles_left = max(0, self._singles_left - len(wanted))
@@ -225,7 +225,8 @@ class _Search:
             size = len(self.catalogue)
             if not self.sets.is_exhaustive:
                 self._grow(summed)
-            settled = appeal.max() < _LIKELY and len(self.catalogue) - size <= size // 50
+            is_slight = appeal.max() < _LIKELY or appeal[wanted].sum() < self.variables / 30
+            settled = is_slight and len(self.catalogue) - size <= size // 30
             if not joined and (settled or not self._singles_left):
                 self.complete &= self._singles_left > 0 and self.joins.budget > 0
                 return
@@ -238,7 +239,7 @@ class _Search:
 
     def _refine(self) -> None:
         """Spend more effort on the units whose probability it could move most."""
-        appeal = self._sum(self._weights(self._evidence())).appeal
+        appeal = self._sum(self._weights(self._evidence()), anneal=False).appeal
         layout = self.catalogue.layout()
         by_member = np.repeat(np.arange(len(appeal)), np.diff(layout.row_start))
         doubt = np.bincount(layout.member, (appeal * (1 - appeal))[by_member])
