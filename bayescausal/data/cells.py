@@ -13,6 +13,7 @@ DecimalMark = Literal[".", ","]
 MISSING_MARKS = ("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>", "NaT", "?")
 _MISSING_NUMBER = {mark.casefold() for mark in MISSING_MARKS} | {".", "..", "-", "--", "*", "none", "n.a."}
 _SHORT_WORDS = {"no", "y", "n", "m", "f"}  # other short labels, such as Aa and aa, may differ by case alone
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width forms to ASCII
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -80,7 +81,7 @@ def as_numbers(cells: pd.Series, decimal: DecimalMark | None = None) -> np.ndarr
 
 
 def as_labels(cells: pd.Series, *, merge_case: bool = True) -> pd.Categorical:
-    """Labels that a saved file can hold, with spellings that differ by padding or letter case merged."""
+    """Labels that a saved file can hold, with spellings that differ by padding, letter case or the like merged."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         labels = cells.array.remove_unused_categories()
         return labels.rename_categories([_plain(label) for label in labels.categories])
@@ -104,9 +105,11 @@ def _plain(label: object) -> object:
 
 
 def _caseless(label: object) -> object:
-    if isinstance(label, str) and (len(label) > 2 or label.casefold() in _SHORT_WORDS):
-        return label.casefold()
-    return label
+    """Full-width letters, and a full stop after a word, make no difference either."""
+    if not isinstance(label, str):
+        return label
+    label = re.sub(r"(?<=[^\W\d])\.$", "", label.translate(_NARROW))
+    return label.casefold() if len(label) > 2 or label.casefold() in _SHORT_WORDS else label
 
 
 def quoted(names: Iterable[str]) -> str:

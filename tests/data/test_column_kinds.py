@@ -131,3 +131,9 @@ def test_a_table_survives_netcdf(tmp_path_factory, name, awkward):
             np.testing.assert_array_equal(getattr(loaded, field), value, strict=True)
         else:
             assert repr(getattr(loaded, field)) == repr(value)
+
+
+def test_a_full_stop_or_wide_letters_make_no_new_label():
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "north")
+    table = prepare(pd.DataFrame({"site": ["north", "south", "v1", "v1."] * 5 + ["North.", wide]}))
+    assert table.columns[0].levels == ("north", "south", "v1", "v1.")
