@@ -69,8 +69,8 @@ def infer_hidden(batch: Batch, cases: Cases, draws: int, rng: np.random.Generato
 def complete(paths: Paths, chosen: np.ndarray, cases: Cases, rng: np.random.Generator) -> Cases:
     """Shared rows with each unknown cell drawn given the known ones, once for each chosen draw."""
     unknown = np.isnan(cases.values[: paths.size, 0])
-    gappy = np.flatnonzero(unknown.any(1))
-    if not len(gappy):
+    gappy = np.flatnonzero(unknown.any(1)).tolist()
+    if not gappy:
         return cases
     wanted = paths.below(gappy)[chosen]
     for batch in paths.batches(chosen, wanted):

@@ -75,6 +75,9 @@ class Responses:
         question, cause = self.question, self.question.cause
         if np.isnan(doses).any():
             doses = np.where(np.isnan(doses), cases.values[cause], doses)
+        if question.kind == "controlled direct" and not question.holding:
+            others = {j: cases.values[j] for j in range(self.paths.size) if j != question.outcome}
+            return Action(len(doses), others | {cause: doses})
         if not question.kind.startswith("natural"):
             return Action(len(doses), {cause: doses} | {j: np.array(v) for j, v in question.holding.items()})
         # The direct effect leaves the mediators as under control. The indirect one moves only them, under treatment.
@@ -89,13 +92,8 @@ class Responses:
 
     def effort(self, chosen: np.ndarray) -> float:
         """The work for one dose, draw and row, where 1 is a plain case."""
-        plain = self.paths.every(is_additive, chosen, self.active[chosen] & self._confounded[chosen])
+        plain = self.paths.every(is_additive, chosen, self.active[chosen] & self.paths.confounded[chosen])
         return len(self._branches(chosen)[1]) * (1 + FEWEST_PARTICLES * (1 - plain.mean()))
-
-    @property
-    def _confounded(self) -> np.ndarray:
-        draws = self.paths.draws
-        return np.array([bool(unit.hidden) for unit in draws.weighing.units])[draws.units]
 
     def effects(self, cases: Cases) -> np.ndarray:
         """Every joint draw's average effect on these rows."""

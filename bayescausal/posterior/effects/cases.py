@@ -86,10 +86,10 @@ def supplied(posterior: Structure, frame: pd.DataFrame) -> Cases:
         if column.lag and np.isnan(values[position]).any():
             raise DataError(f"The rows need the earlier values {column.name!r}, as in posterior.table.frame().")
     group = np.zeros(count, int)
-    if column := _group_column(posterior):
-        if column.name not in frame or frame[column.name].isna().any():
-            raise DataError(f"Each row needs its group. Fill in the column {column.name!r}.")
-        group = column.encode(frame[column.name]).astype(int)
+    if groups := _group_column(posterior):
+        if groups.name not in frame or frame[groups.name].isna().any():
+            raise DataError(f"Each row needs its group. Fill in the column {groups.name!r}.")
+        group = groups.encode(frame[groups.name]).astype(int)
     nothing = np.zeros((len(table.names), 1, count), bool)
     return Cases(values, group[None], nothing, nothing, np.ones((1, count)), np.arange(count)[None])
 

@@ -58,6 +58,7 @@ class _Correction:
         population: Cases | None,
     ) -> None:
         self.rows, self.question, self.rng = posterior.rows, responses.question, responses.rng
+        self.posterior = posterior
         self.strategy, self.cases, self.target, self.population = strategy, cases, target, population
         self.count, self.weight, self.warnings = len(chosen), cases.weight[0], list[str]()
         self.graph_is_given = posterior.call.verb in ("fit", "compare")
@@ -87,9 +88,10 @@ class _Correction:
             return self._by_arms(arms) if min(self.weight @ arm for arm in arms) >= FEWEST_IN_ARM else draws
         return draws if unordered else self._by_slope(draws)
 
-    def _noise(self, *influences: np.ndarray) -> np.ndarray:
+    def _noise(self, residuals: tuple[np.ndarray, np.ndarray], *influences: np.ndarray) -> np.ndarray:
         columns = [self.question.cause, self.question.outcome, *self.strategy.adjustment, *self.strategy.instruments]
-        return bootstrap_noise(np.array(influences), self.cases, row_worth(self.rows, columns), self.count, self.rng)
+        worth = row_worth(self.posterior, self.cases, columns, *residuals)
+        return bootstrap_noise(np.array(influences), self.cases, worth, self.count, self.rng)
 
     def _spread(self, estimates: np.ndarray) -> np.ndarray:
         """What doubt about the model's parameters survives the correction."""
@@ -111,7 +113,10 @@ class _Correction:
             estimates += sign * self.left @ weights
             influence += sign * regression.influence(typical, weights, self.shares)
             unsupported |= arm.unsupported
-        draws, share = self._spread(estimates) + self._noise(influence)[0], float(self.shares @ unsupported)
+        draws, share = (
+            self._spread(estimates) + self._noise((arms[0] - first, typical), influence)[0],
+            float(self.shares @ unsupported),
+        )
         if warning := overlap_warning(share, self.scale.column.name):
             self.warnings.append(warning)
             draws += self.rng.normal(0, share * DRIFT * np.hypot(typical.std(), draws.mean()), self.count)
@@ -135,8 +140,9 @@ class _Correction:
         low, high = self.scale.standard(NUMPY, np.array([self.question.control, self.question.treated]))
         weights, left = self.weight * lever / (self.weight * lever @ dose), regression.residuals(self.left)
         slopes = left @ weights
-        influence = (high - low) * weights * (left.mean(0) - slopes.mean() * dose) * regression.inflation
-        noise, wobble = self._noise(influence + self.variation, weights * (dose - lever))
+        error = left.mean(0) - slopes.mean() * dose
+        influence = (high - low) * weights * error * regression.inflation
+        noise, wobble = self._noise((lever, error), influence + self.variation, weights * (dose - lever))
         corrected = self._spread(self.effects + (high - low) * slopes) + noise / np.maximum(1 + wobble, 0.1)
         if not (self.strategy.instruments and self.graph_is_given):
             corrected = np.where(self.rng.random(self.count) < _chance_of_misfit(draws, corrected), corrected, draws)

@@ -10,6 +10,7 @@ import xarray as xr
 
 from bayescausal.errors import InputError, LimitError
 from bayescausal.posterior.effects.abduction import complete
+from bayescausal.posterior.effects.arms import FEWEST_IN_ARM
 from bayescausal.posterior.effects.averages import Responses
 from bayescausal.posterior.effects.cases import Cases, frame_of, label, observed, subgroup, supplied
 from bayescausal.posterior.effects.intervals import equal_tailed
@@ -93,10 +94,10 @@ def causation(posterior: Structure, paths: Paths, question: Question) -> Causati
     found, linked = np.zeros((len(paths.draws), 3, 3)), np.flatnonzero(question.has_path(paths))
     sides = [(question.treated, question.control, 1), (question.control, question.treated, 0)]
     for place, (own, other, state) in enumerate(sides):
-        if not ((dose == own) & (had == state)).any():
+        if cases.weight[0] @ (dose == own) < FEWEST_IN_ARM:
             raise InputError(
-                f"No row has {cause.name!r} at {label(cause, own)!r} {'with' if state else 'without'} the outcome. "
-                "Give control and treated values that occur, or use counterfactual for single rows."
+                f"Fewer than {FEWEST_IN_ARM} rows have {cause.name!r} at {label(cause, own)!r}. "
+                "Give control and treated values that are common, or use counterfactual for single rows."
             )
         if len(linked):
             found[linked, place] = _reversals(

@@ -99,7 +99,8 @@ def dose_response(posterior: Structure, paths: Paths, question: Question, doses:
     elif column.levels or scale.distinct <= _DOSES:
         coded = np.arange(len(column.levels), dtype=float) if column.levels else np.unique(scale.sample)
     else:
-        coded = np.linspace(*np.quantile(scale.sample, [0.01, 0.99]), _DOSES)
+        low, high = np.quantile(scale.sample, [0.01, 0.99])
+        coded = np.linspace(low, high, _DOSES)
         coded = np.unique(coded.round() if column.kind == "count" else coded)
     fitted = observed(posterior.rows, [question.cause])
     target = fitted.where(subgroup(posterior, fitted, question.among))

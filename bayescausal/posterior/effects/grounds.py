@@ -4,12 +4,13 @@ from collections import Counter
 
 import numpy as np
 
-from bayescausal.graphs.criteria import optimal_backdoor_set
 from bayescausal.graphs.identification import Identification
 from bayescausal.mechanisms.forms import forms_of
 from bayescausal.posterior.effects.cases import observed
+from bayescausal.posterior.effects.covariates import Ridge, features
 from bayescausal.posterior.effects.paths import Paths
 from bayescausal.posterior.effects.question import Question
+from bayescausal.posterior.effects.strategies import strategy_of
 from bayescausal.posterior.structure import Structure
 
 _GRAPHS = 40  # the likeliest, which speak for the rest
@@ -81,17 +82,20 @@ def rests_on(posterior: Structure, paths: Paths, question: Question) -> str:
 def bias_scale(posterior: Structure, paths: Paths, question: Question) -> float:
     """The omitted-variable bias of a regression on the adjustment set, apart from the hidden cause's strength."""
     linked, rows = likeliest_linked(paths, question, 1), posterior.rows
-    if not linked:
+    if not linked or question.control == question.treated:
         return 0.0
-    graph, (cause, outcome) = posterior.graph(linked[0][0]), (rows.names[j] for j in (question.cause, question.outcome))
-    names = optimal_backdoor_set(graph, cause, outcome)
-    names = graph.ordered(graph.parents(cause) - graph.descendants(cause)) if names is None else names
-    values = observed(rows, [question.cause]).values[:, 0]
-    design = np.hstack(
-        [np.ones((values.shape[1], 1)), *(rows.scales[j].linear(np, values[j]) for j in map(rows.names.index, names))]
-    )
-    dose = values[question.cause]
-    pair = np.c_[dose, question.readout.of(values[question.outcome])]
-    dose, response = (pair - design @ np.linalg.lstsq(design, pair)[0]).T
-    left = response - dose * (dose @ response) / (dose @ dose)
-    return float(left.std() / dose.std() * abs(question.treated - question.control) / question.per)
+    strategy, scale = strategy_of(posterior, question, linked[0][0]), rows.scales[question.cause]
+    cases = observed(rows, [question.cause])
+    if scale.column.kind == "categorical":
+        cases = cases.where(np.isin(cases.values[question.cause, 0], [question.control, question.treated]))
+    dose = cases.values[question.cause, 0] / (question.treated - question.control)
+    columns = strategy.adjustment if strategy else _outside_causes(posterior, question, linked[0][0])
+    regression = Ridge(features(rows, cases, columns), cases.weight[0])
+    dose, response = regression.residuals(np.array([dose, question.readout.of(cases.values[question.outcome, 0])]))
+    (variance, shared), (_, total) = np.cov(dose, response, aweights=cases.weight[0])
+    return float(np.sqrt(max(total - shared**2 / variance, 0) / variance) / question.per)
+
+
+def _outside_causes(posterior: Structure, question: Question, rank: int) -> list[int]:
+    graph, cause = posterior.graph(rank), posterior.variables[question.cause]
+    return sorted(map(posterior.variables.index, graph.parents(cause) - graph.descendants(cause)))

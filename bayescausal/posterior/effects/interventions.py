@@ -1,7 +1,7 @@
 """The distribution of every variable after an intervention, or after an observation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -20,8 +20,8 @@ from bayescausal.posterior.structure import Structure
 
 MOST_CELLS = 200_000_000  # of a result
 _TRIES = 100  # rows for each joint draw, from which those that meet a condition are picked
-_NEAREST = 0.03  # the share of them that stands for one exact value of a continuous variable
-_FARTHEST = 0.5  # standard deviations
+_CENTRINGS = 6
+_FARTHEST = 0.5  # standard deviations from a given value, within which there must be a row
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Shift:
 
 def action_of(table: Table, settings: Mapping[str, Any], size: tuple[int, int], rng: np.random.Generator) -> Action:
     """A setting is a value, a Shift, a list to draw from, or a distribution with SciPy's `rvs`."""
-    values, shifts = {}, {}
+    values, shifts = dict[int, np.ndarray](), dict[int, np.ndarray]()
     for name, setting in settings.items():
         position = variable(table, name)
         column = table.columns[position]
@@ -96,17 +96,15 @@ def intervene(
     untouched = set(table.names) - {table.names[j] for j in np.flatnonzero(paths.below(acted_on).any(0))}
     early = {name: value for name, value in given.items() if name in untouched or name not in table.names}
     late = {name: value for name, value in given.items() if name not in early}
-    cases = cases.where(_matching(posterior, cases, early)[0])
     size = (len(chosen), max(-(-count // len(chosen)), _TRIES * bool(late)))
-    cases = cases.take(allot(cases.shares, size[0] * size[1], rng).reshape(size))
+    cases = cases.take(allot(_likeness(posterior, cases, early)[0], size[0] * size[1], rng).reshape(size))
     action = action_of(table, settings, size, rng)
-    cases = after(paths, chosen, cases, action, rng)
-    kept = np.flatnonzero(_matching(posterior, cases, late).T)
+    cases = replace(after(paths, chosen, cases, action, rng), weight=np.ones(size))
+    kept = allot(_likeness(posterior, cases, late).T.ravel(), count, rng) if late else np.arange(count)
     if exact := {table.position(name): np.array(float(v)) for name, v in given.items() if _is_exact(table, name, v)}:
         # Rows near an exact value are moved the rest of the way.
         still = {j: cases.values[j] for j in action.values}
         cases = after(paths, chosen, cases, Action(1, still | exact), rng)
-    kept = kept[allot(np.ones(len(kept)), count, rng)] if late else kept[:count]
     values = cases.values.transpose(0, 2, 1).reshape(len(cases.values), -1)[:, kept]
     return dataset(table, values, ["draw"], extrapolations(paths, action, values))
 
@@ -119,19 +117,23 @@ def _is_exact(table: Table, name: str, condition: Any) -> bool:
     return column.kind == "continuous" and condition != column.atom
 
 
-def _matching(posterior: Structure, cases: Cases, given: Mapping[str, Any]) -> np.ndarray:
-    kept, distances = np.ones(cases.values.shape[1:], bool), []
+def _likeness(posterior: Structure, cases: Cases, given: Mapping[str, Any]) -> np.ndarray:
+    """(draws, rows): weights under which the rows stand for those that meet the conditions."""
+    weights, gaps = np.broadcast_to(cases.weight, cases.values.shape[1:]), []
     for name, condition in given.items():
         column, values = column_in(posterior, cases, name)
         if _is_exact(posterior.table, name, condition):
             spread = posterior.rows.scales[posterior.table.position(name)].spread
-            distances.append(np.abs(values - code(column, condition)) / spread)
+            gaps.append((values - code(column, condition)).ravel() / spread)
         else:
-            kept &= meets(column, values, condition)
-    if distances and kept.any():
-        distance = np.max(distances, 0)
-        share = max(_NEAREST, min(1.0, 30 / kept.sum()))
-        kept &= distance <= min(np.quantile(distance[kept], share), _FARTHEST)
-    if not kept.any():
+            weights = weights * meets(column, values, condition)
+    if not (weights.ravel() * (np.abs(gaps) < _FARTHEST).all(0)).any():
         raise InputError(f"Nothing like {dict(given)} occurs. Give values within the data, or ranges (low, high).")
-    return kept
+    if not gaps:
+        return weights
+    # A Gaussian window, moved until the rows in it are centred on the given values.
+    width, centre = len(posterior.table.values) ** (-1 / (4 + len(gaps))), np.zeros((len(gaps), 1))
+    for _ in range(_CENTRINGS):
+        window = weights.ravel() * np.exp(-(((gaps - centre) / width) ** 2).sum(0) / 2)
+        centre = np.clip(centre - (gaps @ window / window.sum())[:, None], -_FARTHEST, _FARTHEST)
+    return window.reshape(weights.shape)

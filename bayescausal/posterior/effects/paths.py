@@ -1,6 +1,7 @@
 """What leads to what in each joint draw, and an order in which to solve the equations of many graphs at once."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayescausal.mechanisms.form import Form
 from bayescausal.mechanisms.responses.continuous import Continuous
 from bayescausal.posterior.draws import Draws
 
+_REMEMBERED = 32
 _STRAIGHT_TERMS = {"one", "linear", "group", "shift"}
 
 
@@ -53,7 +55,9 @@ class Paths:
                 parents = unit.parents[unit.members.index(variable)]
                 row[: len(parents)] = parents
             self._parents[:, variable] = padded[which]
-        self._known: dict[tuple[object, ...], np.ndarray] = {}
+        self.confounded = np.array([bool(unit.hidden) for unit in units])[places][self._graph_of]
+        self.alone = np.array([len(unit.members) == 1 for unit in units])[places][self._graph_of]
+        self._reached = lru_cache(_REMEMBERED)(self._spread)
 
     @property
     def has_parents(self) -> np.ndarray:
@@ -66,11 +70,11 @@ class Paths:
 
     def below(self, sources: Collection[int], blocked: Collection[int] = ()) -> np.ndarray:
         """The sources and their descendants, along paths that do not enter `blocked`."""
-        return self._spread(self._to_children, sources, blocked)
+        return self._reached(self._to_children, frozenset(sources), frozenset(blocked))[self._graph_of]
 
     def above(self, sources: Collection[int], blocked: Collection[int] = ()) -> np.ndarray:
         """The sources and their ancestors, along paths that do not enter `blocked`."""
-        return self._spread(self._to_parents, sources, blocked)
+        return self._reached(self._to_parents, frozenset(sources), frozenset(blocked))[self._graph_of]
 
     def _to_children(self, reached: np.ndarray) -> np.ndarray:
         wider = reached.copy()
@@ -86,16 +90,13 @@ class Paths:
     def _spread(
         self, step: Callable[[np.ndarray], np.ndarray], sources: Collection[int], blocked: Collection[int]
     ) -> np.ndarray:
-        key = (step.__name__, frozenset(sources), frozenset(blocked))
-        if key not in self._known:
-            reached = np.zeros((len(self._parents), self._columns + 1), bool)
-            reached[:, list(sources)] = True
-            passable = np.ones(self._columns + 1, bool)
-            passable[list(set(blocked) - set(sources))] = False
-            while ((wider := step(reached) & passable) != reached).any():
-                reached = wider
-            self._known[key] = reached[:, : self.size]
-        return self._known[key][self._graph_of]
+        reached = np.zeros((len(self._parents), self._columns + 1), bool)
+        reached[:, list(sources)] = True
+        passable = np.ones(self._columns + 1, bool)
+        passable[list(set(blocked) - set(sources))] = False
+        while ((wider := step(reached) & passable) != reached).any():
+            reached = wider
+        return reached[:, : self.size]
 
     def batches(self, chosen: np.ndarray, wanted: np.ndarray) -> list[Batch]:
         """The forms that hold the `wanted` variables of the chosen draws, which are distinct."""

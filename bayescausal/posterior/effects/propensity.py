@@ -14,7 +14,7 @@ from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.rows import Rows
 from bayescausal.posterior.effects.arms import FEWEST_IN_ARM, arm_of, calibrated, overlap_warning
 from bayescausal.posterior.effects.cases import Cases, label, observed, subgroup
-from bayescausal.posterior.effects.covariates import bootstrap_noise, features, logistic, row_worth
+from bayescausal.posterior.effects.covariates import Ridge, bootstrap_noise, features, logistic, row_worth
 from bayescausal.posterior.effects.effect import Effect
 from bayescausal.posterior.effects.intervals import equal_tailed
 from bayescausal.posterior.effects.question import Question, generator
@@ -91,9 +91,9 @@ def propensity(posterior: Structure, question: Question, model: Effect, adjust: 
         "matching": study.by_regression(outcome, study.matches),
         "doubly robust": study.by_regression(outcome, [arm.weights for arm in study.arms]),
     }
-    rng, worth = (
-        generator(posterior, "propensity", cause),
-        row_worth(rows, [question.cause, question.outcome, *columns]),
+    rng, residual = generator(posterior, "propensity", cause), Ridge(study.design, study.weight).residuals(outcome)
+    worth = row_worth(
+        posterior, cases, [question.cause, question.outcome, *columns], arms[1] - study.chances[1], residual
     )
     draws = {
         name: (estimate + bootstrap_noise(influence[None], cases, worth, len(model.draws), rng)[0]) / question.per

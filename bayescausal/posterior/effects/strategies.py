@@ -44,7 +44,7 @@ def strategies(posterior: Structure, paths: Paths, question: Question) -> Iterat
     draws, cause = paths.draws, question.cause
     linked = np.flatnonzero(question.has_path(paths))
     units = draws.units[linked, cause]
-    lone = np.array([len(unit.members) == 1 for unit in posterior.weighing.units])[units]
+    lone = paths.alone[linked, cause]
     _, group, sizes = np.unique(
         np.where(lone, -1 - units, draws.graphs[linked]), return_inverse=True, return_counts=True
     )
