@@ -26,7 +26,7 @@ COMMAND = [sys.executable, "-m", "bayescausal"]
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    data = bc.simulate(GRAPH, 200, coefficients=1, noise="uniform", types={"x": "binary", "b": "binary"})
+    data = bc.simulate(GRAPH, 600, coefficients=1, noise="uniform", types={"x": "binary", "b": "binary"})
     data.assign(x=data.x.map({0: "no", 1: "yes"})).to_csv(folder / "data.csv", sep=";", decimal=",", index=False)
     bc.fit(folder / "data.csv", GRAPH, mechanisms="linear", noise="gaussian").save(folder / "fit.nc")
     return folder
@@ -57,7 +57,7 @@ def test_json_holds_the_librarys_ranking(run):
     answer = run("direction", "data.csv", "m", "--json", "y", "--no-confounders", "--seed", 4, "--mechanisms", "linear")
     posterior = bc.direction("data.csv", "m", "y", confounders=False, seed=4, mechanisms="linear")
     assert answer["ranking"] == posterior.ranking.round(4).to_dict("records")
-    assert (answer["rows"], answer["types"]) == (200, {"m": "continuous", "y": "continuous"})
+    assert (answer["rows"], answer["types"]) == (600, {"m": "continuous", "y": "continuous"})
 
 
 def test_the_example_needs_no_file(run):
