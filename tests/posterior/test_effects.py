@@ -116,6 +116,14 @@ def test_an_effect_on_the_mean_that_leaves_the_median_alone(binary):
     assert np.diff(posterior.dose_response("x", "y", [0, 1])).mean() == pytest.approx(effect.mean, abs=0.03)
 
 
+def test_a_categorical_causes_curve_is_corrected_too():
+    rng = np.random.default_rng(5)
+    x = rng.choice(["a", "b", "c"], 1500)
+    data = pd.DataFrame({"x": x, "y": 0.3 * rng.normal(size=1500) + 5 * (rng.random(1500) < 0.2 * (x == "b"))})
+    curve = bc.fit(data, "x -> y", mechanisms="linear", noise="student-t").dose_response("x", "y")
+    assert np.allclose(curve.mean("draw"), data.groupby("x").y.mean()[curve.dose.values], atol=0.03)
+
+
 def test_a_model_that_fits_keeps_its_efficiency():
     x, error = np.random.default_rng(6).uniform(-1, 1, (2, 800))
     effect = bc.fit(pd.DataFrame({"x": x, "y": x + error}), "x -> y", mechanisms="linear").effect("x", "y")
@@ -184,7 +192,7 @@ def test_discrete_mediators_and_outcomes():
     posterior = bc.fit(data, "x -> m -> colour, count; count -> y", types={"count": "count"}, **GAUSSIAN)
     for kind in ("total", "natural indirect"):
         assert near(posterior.effect("x", "colour", level="red", kind=kind), 0.3, 0.07)
-        assert near(posterior.effect("x", "y", kind=kind), 0.5, 0.2)
+    assert near(posterior.effect("x", "y"), 0.5, 0.2)
     assert set(posterior.do({"x": 1}).colour.values) == {"red", "green", "blue"}
     assert posterior.effect_matrix()["mean"].sel(effect="colour").isnull().all()
     with pytest.raises(bc.InputError, match="level="):

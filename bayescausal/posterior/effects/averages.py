@@ -15,6 +15,7 @@ from bayescausal.posterior.effects.worlds import Action, Worlds
 AS_OBSERVED = np.nan  # a dose that leaves each row its own value
 
 _CELLS = 300_000  # worlds, times draws, times rows: at once in memory, and about the work of one query
+_MOST_PILOT_CELLS = 3_000_000  # worlds times rows; past this, evenly spaced rows stand for all
 _MOST_BRANCHES = 8
 _FEWEST_ROWS, _MOST_ROWS = 32, 512  # that stand for all rows in every draw
 _FEWEST_PILOTS, _MOST_PILOTS = 2, 32  # draws that visit every row
@@ -118,6 +119,7 @@ class Responses:
         """
         affordable = 2 * _CELLS / (worlds * len(chosen) * self.effort(chosen))
         count = int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS))
+        cases = cases.where(np.arange(len(cases)) % -(-worlds * len(cases) // _MOST_PILOT_CELLS) == 0)
         mass, pilot, kept = cases.weight[0], None, np.arange(len(cases))
         if len(cases) > count:
             pilots, step = self.pilots(chosen, worlds, cases), _CELLS // worlds

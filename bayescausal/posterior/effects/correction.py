@@ -4,6 +4,8 @@ Take the model's effect out of each row's outcome. If the model is right, what i
 the adjustment set, or to the instrument. Whatever relation remains is the correction.
 """
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 from scipy.special import expit
 
@@ -22,14 +24,27 @@ _MISFIT_ODDS = 0.2  # before the two estimates are compared
 _MISFIT_SIZE = 3.0  # a wrong model's typical bias, in the corrected estimate's standard errors
 _LEAST_GAP = 0.3  # the variance of the difference between the estimates, as a share of the corrected one's
 
+Model = Callable[[], np.ndarray]  # the model's own draws, which some corrections never need
 
-def correct(
-    posterior: Structure, responses: Responses, draws: np.ndarray, fitted: Cases, population: Cases | None
-) -> list[str]:
-    """Correct the model's draws in place, and return warnings."""
+
+def corrected_effects(
+    posterior: Structure, responses: Responses, model: Model, fitted: Cases, population: Cases | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """Every joint draw's effect, and warnings."""
+    draws, warnings = np.zeros(len(responses.paths.draws)), []
+    waiting = responses.question.has_path(responses.paths)
+    for number, correction in enumerate(_corrections(posterior, responses, fitted, population)):
+        draws[correction.chosen], waiting[correction.chosen] = correction.of(model), False
+        warnings += correction.warnings * (number == 0)
+    return np.where(waiting, model(), draws) if waiting.any() else draws, warnings
+
+
+def _corrections(
+    posterior: Structure, responses: Responses, fitted: Cases, population: Cases | None
+) -> Iterator["_Correction"]:
     question = responses.question
     if question.kind != "total" or responses.keeps_errors:
-        return []
+        return
     cause = posterior.variables[question.cause]
     target = np.ones(len(fitted), bool)
     if population is None:
@@ -37,13 +52,9 @@ def correct(
         target = subgroup(posterior, fitted, {k: v for k, v in question.among.items() if k == cause})
     disturbed = (fitted.was_set | fitted.was_shifted)[:, 0]
     if fitted.weight.sum() < _FEWEST_ROWS or (disturbed.any(1) & ~disturbed.all(1) & responses.active.any(0)).any():
-        return []
-    warnings: list[str] = []
-    for number, (strategy, chosen) in enumerate(strategies(posterior, responses.paths, question)):
-        correction = _Correction(posterior, responses, strategy, chosen, fitted, target, population)
-        draws[chosen] = correction.of(draws[chosen])
-        warnings += correction.warnings * (number == 0)
-    return warnings
+        return
+    for strategy, chosen in strategies(posterior, responses.paths, question):
+        yield _Correction(posterior, responses, strategy, chosen, fitted, target, population)
 
 
 class _Correction:
@@ -58,7 +69,7 @@ class _Correction:
         population: Cases | None,
     ) -> None:
         self.rows, self.question, self.rng = posterior.rows, responses.question, responses.rng
-        self.posterior = posterior
+        self.posterior, self.chosen = posterior, chosen
         self.strategy, self.cases, self.target, self.population = strategy, cases, target, population
         self.count, self.weight, self.warnings = len(chosen), cases.weight[0], list[str]()
         self.graph_is_given = posterior.call.verb in ("fit", "compare")
@@ -81,12 +92,13 @@ class _Correction:
         if self.population is not None:
             self.effects = responses.differences(pilots, self.population)[0] @ self.population.shares
 
-    def of(self, draws: np.ndarray) -> np.ndarray:
+    def of(self, model: Model) -> np.ndarray:
         arms = [self.dose == self.question.control, self.dose == self.question.treated]
         unordered = self.scale.column.kind == "categorical"
         if not self.strategy.instruments and (unordered or self.scale.distinct == 2):
-            return self._by_arms(arms) if min(self.weight @ arm for arm in arms) >= FEWEST_IN_ARM else draws
-        return draws if unordered else self._by_slope(draws)
+            enough = min(self.weight @ arm for arm in arms) >= FEWEST_IN_ARM
+            return self._by_arms(arms) if enough else model()[self.chosen]
+        return model()[self.chosen] if unordered else self._by_slope(model()[self.chosen])
 
     def _noise(self, residuals: tuple[np.ndarray, np.ndarray], *influences: np.ndarray) -> np.ndarray:
         columns = [self.question.cause, self.question.outcome, *self.strategy.adjustment, *self.strategy.instruments]

@@ -29,7 +29,7 @@ def features(rows: Rows, cases: Cases, columns: Iterable[int]) -> np.ndarray:
         for j, scale in scales.items():
             blocks.append(_LINE * scale.linear(NUMPY, part.values[j, 0]))
             if scale.curve_terms:
-                blocks.append(scale.curve(NUMPY, part.values[j, 0])[:, : len(_BENDS)] * _BENDS[: scale.curve_terms])
+                blocks.append(scale.curve(NUMPY, part.values[j, 0], len(_BENDS)) * _BENDS[: scale.curve_terms])
         return np.hstack(blocks)
 
     matrix = np.empty((len(cases), of(cases.stretch(0, 1)).shape[1]))

@@ -1,5 +1,7 @@
 """From a question to its answer."""
 
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from bayescausal.errors import InputError, LimitError
 from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.posterior.effects.averages import Responses
 from bayescausal.posterior.effects.cases import Cases, code, frame_of, label, observed, subgroup, supplied
-from bayescausal.posterior.effects.correction import correct
+from bayescausal.posterior.effects.correction import corrected_effects
 from bayescausal.posterior.effects.curves import curves, extrapolation_noise
 from bayescausal.posterior.effects.effect import Effect
 from bayescausal.posterior.effects.grounds import bias_scale, rests_on
@@ -32,10 +34,10 @@ def estimate(posterior: Structure, paths: Paths, question: Question, population:
     target = fitted if population is None else supplied(posterior, frame_of(population))
     target = target.where(subgroup(posterior, target, question.among))
     doses = np.array([question.control, question.treated])
-    draws, warnings = np.zeros(len(paths.draws)), []
+    draws, warnings = np.zeros(len(paths.draws)), list[str]()
     if question.control != question.treated and question.has_path(paths).any():
-        draws = responses.effects(target)
-        warnings = correct(posterior, responses, draws, fitted, None if population is None else target)
+        model, carried = cache(lambda: responses.effects(target)), None if population is None else target
+        draws, warnings = corrected_effects(posterior, responses, model, fitted, carried)
         draws += np.diff(extrapolation_noise(responses, doses, fitted), axis=0)[0]
         warnings += filter(None, [beyond_the_data(scale, doses)])
         if (scores := question.readout.scores) is not None:
@@ -76,17 +78,28 @@ def _scope(posterior: Structure, question: Question, carried: bool) -> str:
     return ", ".join(parts)
 
 
-def _tilts(posterior: Structure, responses: Responses, doses: np.ndarray, fitted: Cases, target: Cases) -> np.ndarray:
-    """(doses, draws): the straight lines that give each curve the corrected effect across the usual contrast."""
+def _corrections(
+    posterior: Structure, responses: Responses, doses: np.ndarray, fitted: Cases, target: Cases
+) -> np.ndarray:
+    """(doses, draws): what gives each curve the corrected effect, and leaves its mean over the rows' own doses alone.
+
+    That is a straight line, or a step for each level of a categorical cause.
+    """
     question, scale = responses.question, posterior.rows.scales[responses.question.cause]
+
+    def gap(treated: float) -> np.ndarray:
+        asked = Responses(responses.paths, replace(question, treated=treated), responses.rng)
+        model = asked.effects(target)
+        return corrected_effects(posterior, asked, lambda: model, fitted)[0] - model
+
+    own = target.values[question.cause, 0]
     if scale.column.kind == "categorical":
-        return np.zeros((len(doses), 1))
-    model = responses.effects(target)
-    corrected = model.copy()
-    correct(posterior, responses, corrected, fitted, None)
+        levels, none = range(len(scale.column.levels)), np.zeros(len(responses.paths.draws))
+        steps = np.array([none if level == question.control else gap(level) for level in levels])
+        return steps[doses.astype(int)] - np.bincount(own.astype(int), target.shares, len(levels)) @ steps
     control, treated = scale.standard(NUMPY, np.array([question.control, question.treated]))
-    centre = target.shares @ scale.standard(NUMPY, target.values[question.cause, 0])
-    return np.outer(scale.standard(NUMPY, doses) - centre, (corrected - model) / (treated - control))
+    centred = scale.standard(NUMPY, doses) - target.shares @ scale.standard(NUMPY, own)
+    return np.outer(centred, gap(question.treated) / (treated - control))
 
 
 def dose_response(posterior: Structure, paths: Paths, question: Question, doses: Any) -> xr.DataArray:
@@ -104,7 +117,7 @@ def dose_response(posterior: Structure, paths: Paths, question: Question, doses:
         coded = np.unique(coded.round() if column.kind == "count" else coded)
     fitted = observed(posterior.rows, [question.cause])
     target = fitted.where(subgroup(posterior, fitted, question.among))
-    values = curves(responses, coded, target) + _tilts(posterior, responses, coded, fitted, target)
+    values = curves(responses, coded, target) + _corrections(posterior, responses, coded, fitted, target)
     values += extrapolation_noise(responses, coded, fitted)
     if (scores := question.readout.scores) is not None:
         values = values.clip(scores.min(), scores.max())
