@@ -2,8 +2,6 @@
 
 A unit bears on acyclicity only through which of those variables its parents descend from. So the units fall into a
 few classes, whose acyclic combinations can be listed.
-
-Numba's cache of gibbs.py holds a copy of these kernels, so touch that file after changing this one.
 """
 
 from typing import NamedTuple
@@ -11,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescausal.search.catalogue import Layout
-from bayescausal.search.exact import kernel
+from bayescausal.search.compiling import kernel
 
 BLOCK = 4  # variables that are redrawn freely; a larger block only trades one unit for another of the same members
 WIDEST = 8  # members of a unit: each takes one byte of a 64-bit pattern
@@ -131,7 +129,7 @@ def classify(layout: Layout, menu: Menu, free: np.ndarray, heat: float, offered:
                     for i in range(layout.earlier_start[row], layout.earlier_start[row + 1]):
                         slots |= work.mark[layout.earlier[i]]
                     pattern |= slots << 8 * own
-                    cyclic |= slots & (cover if len(free) > BLOCK else 1 << own)
+                    cyclic |= slots & 1 << own
                 if cyclic:
                     continue
                 c = first

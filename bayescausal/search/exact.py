@@ -8,13 +8,11 @@ it has. No term exceeds the sum, so little is lost to cancellation. Draws go lay
 """
 
 import numpy as np
-from numba import njit
 
 from bayescausal.search.catalogue import Layout, Summed
+from bayescausal.search.compiling import kernel
 
 _NEGLIGIBLE = -30.0  # a log probability
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 def sum_exactly(layout: Layout, weights: np.ndarray, draws: int, rng: np.random.Generator) -> Summed:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescausal.search.blocks import BLOCK, Menu, Work, classify, clear, combine, cover_of, draw, mark_descendants
 from bayescausal.search.catalogue import Layout
-from bayescausal.search.exact import kernel
+from bayescausal.search.compiling import kernel
 
 _TRIES = 20  # to draw a block that obeys the knowledge of paths
 

@@ -19,11 +19,12 @@ from bayescausal.search.edits import Cause, Edge, Patch, confoundings, loopings,
 from bayescausal.search.lessons import changes_between, expected_surprises
 from bayescausal.search.parents import ParentSets
 
-MOST_CONFOUNDED = 4  # variables in a district
+MOST_CONFOUNDED = 5  # variables in a district
 MOST_CAUSES = 2  # hidden, in a district
 _WORTH_TRYING = -4.5  # a log probability
 _DEPENDENT = 4.0  # log likelihood between residuals that makes two variables neighbours
 _SHAPE_LOSS, _SHAPE_GAIN = 0.8, 0.1  # how much of a change in the residuals' shapes a move is expected to keep
+_MEMBER_COST = 1.6  # the factor by which each further member slows the scoring of a district
 _DISCRETE_COST = 6.0  # of scoring a district with a discrete member, against one without
 _TALL = 10_000  # rows, past which districts are rationed more tightly
 _MOST_PROMISE = 20.0  # in log evidence; larger promises are often false, so only a tenth of the excess counts
@@ -31,7 +32,7 @@ _SURE_BONUS = 4.5  # where some hidden cause or loop is certain, its details des
 _WORST_SURPRISE = 40.0
 _ROUND_BUDGET = 2.5  # for each variable
 _MOST_RINGS = 30  # for each variable
-_PER_TEAM = 3  # moves on the same variables in one round, since the first results guide the rest
+_PER_TEAM = 3  # moves on the same variables in an early round, since the first results guide the rest
 
 
 class Move(NamedTuple):
@@ -161,7 +162,8 @@ class Joins:
     def _cost(self, unit: Unit) -> float:
         is_measured = all(self.screen.is_measured[v] for v in unit.members)
         height = max(1.0, self.screen.row_count / _TALL) ** 0.5
-        return height * len(unit.members) / 2 * (1 if is_measured else _DISCRETE_COST ** len(unit.hidden))
+        width = len(unit.members) / 2 if unit.is_loop else _MEMBER_COST ** (len(unit.members) - 2)
+        return height * width * (1 if is_measured else _DISCRETE_COST ** len(unit.hidden))
 
     def _is_allowed(self, unit: Unit) -> bool:
         if unit.is_loop:
@@ -177,7 +179,7 @@ class Joins:
             fresh = self._fresh(move)
             if self.budget <= stop_at or rank < _WORTH_TRYING:
                 break
-            if not fresh or sum(self.catalogue.units[i].members == fresh[0].members for i in admitted) >= _PER_TEAM:
+            if not fresh or self._has_had_its_turn(fresh[0].members, admitted):
                 continue
             if not self._makes_cycle(move, graph) and all(map(self._can_score, fresh)):
                 self._tried.append(move)
@@ -190,6 +192,10 @@ class Joins:
                     self.homes[admitted[-1]] = home
                     self._tries[np.ix_(unit.members, unit.members)] += 1
         return admitted
+
+    def _has_had_its_turn(self, members: tuple[int, ...], admitted: list[int]) -> bool:
+        share = _PER_TEAM + self._tries[np.ix_(members, members)].min() // 5
+        return sum(self.catalogue.units[i].members == members for i in admitted) >= share
 
     def _makes_cycle(self, move: Move, graph: np.ndarray) -> bool:
         kept = [unit for unit in self.catalogue.units_of(graph) if unit not in move.old]

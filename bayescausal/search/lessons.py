@@ -1,6 +1,6 @@
 """Learn from the moves that the engine has scored which changes disappoint, so as not to try them in every guise."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +11,8 @@ _CHANGE_SD, _NOISE_SD = 8.0, 5.0  # of a surprise in the log evidence
 _BENEFIT_OF_DOUBT = 0.5  # standard deviations
 _MEMORY = 500
 
-Changes = frozenset[Hashable]
+Fact = tuple[str, int, int]
+Changes = frozenset[tuple[Fact, bool]]  # and whether it comes to hold
 
 
 def changes_between(old: Sequence[Unit], new: Sequence[Unit]) -> Changes:
@@ -19,19 +20,19 @@ def changes_between(old: Sequence[Unit], new: Sequence[Unit]) -> Changes:
     return frozenset((fact, fact in after) for fact in before ^ after)
 
 
-def _facts(units: Sequence[Unit]) -> set[Hashable]:
-    facts: set[Hashable] = set()
+def _facts(units: Sequence[Unit]) -> set[Fact]:
+    facts: set[Fact] = set()
     for unit in units:
         facts.update(("edge", u, v) for v, parents in zip(unit.members, unit.parents, strict=True) for u in parents)
-        facts.update(("hidden", *pair) for children in unit.hidden for pair in combinations(children, 2))
-        facts.update(("joined", v) for v in unit.members if len(unit.members) > 1)
+        facts.update(("hidden", a, b) for children in unit.hidden for a, b in combinations(children, 2))
+        facts.update(("joined", v, v) for v in unit.members if len(unit.members) > 1)
     return facts
 
 
 def expected_surprises(tried: Sequence[Changes], surprises: Sequence[float], untried: Sequence[Changes]) -> np.ndarray:
     """Ridge regression of surprise on the changes that a move makes. Only a clear disappointment counts."""
     tried, surprises = tried[-_MEMORY:], surprises[-_MEMORY:]
-    place = {change: k for k, change in enumerate(sorted(set().union(*tried), key=repr))}
+    place = {change: k for k, change in enumerate(sorted(set().union(*tried)))}
 
     def indicators(moves: Sequence[Changes]) -> np.ndarray:
         matrix = np.zeros((len(moves), len(place)))
@@ -45,4 +46,5 @@ def expected_surprises(tried: Sequence[Changes], surprises: Sequence[float], unt
     sizes = np.array([len(changes) for changes in untried])
     variance = (asked @ covariance * asked).sum(1) + (sizes - asked.sum(1)) * _CHANGE_SD**2 + _NOISE_SD**2
     # Lone changes are few, and they are what tells the lessons apart.
-    return np.minimum(0, mean + _BENEFIT_OF_DOUBT * np.sqrt(variance)) * (sizes > 1)
+    is_lone = np.array([sum(kind != "joined" for (kind, *_), _ in changes) == 1 for changes in untried], bool)
+    return np.minimum(0, mean + _BENEFIT_OF_DOUBT * np.sqrt(variance)) * ~is_lone

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from bayescausal.search.regressions import Basis, Design, cholesky, factor_gram, gather, kernel, most_features, solve
+from bayescausal.search.compiling import fast_kernel
+from bayescausal.search.regressions import Basis, Design, cholesky, factor_gram, gather, most_features, solve
 
 _ITERATIONS, _FACTOR_STEPS = 30, 6
 _TOLERANCE = 0.05  # in the log likelihood
 _LEAST_OWN_SHARE = 0.03  # of an error's variance that is not due to hidden causes
 
 
-@kernel
+@fast_kernel
 def _invert(matrix: np.ndarray, inverse: np.ndarray) -> float:
     """Overwrites `matrix`, and returns half its log determinant."""
     size, half = len(matrix), 0.0
@@ -22,7 +23,7 @@ def _invert(matrix: np.ndarray, inverse: np.ndarray) -> float:
     return half
 
 
-@kernel
+@fast_kernel
 def _product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """left @ right.T"""
     for a in range(len(left)):
@@ -32,7 +33,7 @@ def _product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
                 out[a, b] += left[a, k] * right[b, k]
 
 
-@kernel
+@fast_kernel
 def _fit_causes(observed: np.ndarray, loadings: np.ndarray, own: np.ndarray, precision: np.ndarray) -> float:
     """EM steps of factor analysis, in which zero loadings stay zero. Returns the log likelihood of one row."""
     members, causes = loadings.shape
@@ -74,7 +75,7 @@ def _fit_causes(observed: np.ndarray, loadings: np.ndarray, own: np.ndarray, pre
     return fit
 
 
-@kernel
+@fast_kernel
 def fit_district(design: Design, basis: Basis, targets: np.ndarray, sets: np.ndarray, loadings: np.ndarray) -> float:
     """Alternate generalised least squares with fitting the errors' covariance.
 
@@ -124,7 +125,7 @@ def fit_district(design: Design, basis: Basis, targets: np.ndarray, sets: np.nda
     return fit - cost
 
 
-@kernel
+@fast_kernel
 def fit_loop(design: Design, basis: Basis, targets: np.ndarray, sets: np.ndarray) -> float:
     """Ascend in one equation at a time.
 

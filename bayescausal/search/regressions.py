@@ -1,23 +1,18 @@
-"""Compiled least-squares fits that take microseconds. They only rank units; none of their figures is reported.
-
-Numba's cache of moments.py holds a copy of these kernels, so touch that file after changing this one.
-"""
+"""Compiled least-squares fits that take microseconds. They only rank units; none of their figures is reported."""
 
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from bayescausal.mechanisms import ladder
 from bayescausal.mechanisms.arrays import NUMPY
+from bayescausal.search.compiling import fast_kernel
 
 _BINS = 64
 _REACH, _SQUEEZE = 3.2, 0.25  # a residual r falls at r / (1 + squeeze |r|), between -reach and reach
 _SHAPES = 192
 _LEAST_VARIANCE = 1e-7
-
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 
 
 class Design(NamedTuple):
@@ -52,7 +47,7 @@ def error_shapes() -> np.ndarray:
     return np.hstack([ratio, ratio[::-1]]).astype(np.float32)
 
 
-@kernel
+@fast_kernel
 def cholesky(matrix: np.ndarray, size: int) -> None:
     """In place, in the lower triangle."""
     for i in range(size):
@@ -63,7 +58,7 @@ def cholesky(matrix: np.ndarray, size: int) -> None:
             matrix[i, j] = total / matrix[j, j] if j < i else np.sqrt(max(total, _LEAST_VARIANCE))
 
 
-@kernel
+@fast_kernel
 def solve(factor: np.ndarray, size: int, vector: np.ndarray) -> None:
     for i in range(size):
         for k in range(i):
@@ -75,7 +70,7 @@ def solve(factor: np.ndarray, size: int, vector: np.ndarray) -> None:
             vector[k] -= factor[i, k] * vector[i]
 
 
-@kernel
+@fast_kernel
 def gather(basis: Basis, parents: np.ndarray, features: np.ndarray, size: int) -> int:
     """Append the features of a row of parents, which is padded with -1."""
     for parent in parents:
@@ -88,7 +83,7 @@ def gather(basis: Basis, parents: np.ndarray, features: np.ndarray, size: int) -
     return size
 
 
-@kernel
+@fast_kernel
 def most_features(basis: Basis, parents: int) -> int:
     widest = 0
     for column in range(len(basis.mean_start) - 1):
@@ -96,7 +91,7 @@ def most_features(basis: Basis, parents: int) -> int:
     return widest * parents + 1
 
 
-@kernel
+@fast_kernel
 def factor_gram(design: Design, features: np.ndarray, size: int, matrix: np.ndarray) -> None:
     for i in range(size):
         for j in range(i + 1):
@@ -105,7 +100,7 @@ def factor_gram(design: Design, features: np.ndarray, size: int, matrix: np.ndar
     cholesky(matrix, size)
 
 
-@kernel
+@fast_kernel
 def _standardise(design: Design, residual: np.ndarray) -> float:
     """Scale each cell by its own spread, and return what that gains in log likelihood."""
     pooled, gain = np.float32(0.0), 0.0
@@ -124,7 +119,7 @@ def _standardise(design: Design, residual: np.ndarray) -> float:
     return gain
 
 
-@kernel
+@fast_kernel
 def _shape_gain(residual: np.ndarray, shapes: np.ndarray, position: np.ndarray) -> float:
     """The log likelihood of the best-fitting shape over that of the Gaussian, from a histogram."""
     counts, fits = np.zeros(_BINS, np.float32), np.zeros(_SHAPES, np.float32)
@@ -147,7 +142,7 @@ def _shape_gain(residual: np.ndarray, shapes: np.ndarray, position: np.ndarray) 
     return best
 
 
-@kernel
+@fast_kernel
 def _spread_gain(design: Design, basis: Basis, parents: np.ndarray, residual: np.ndarray, size: np.ndarray) -> float:
     """Half the score statistics for the residuals' size against each of the parents' features, less their cost."""
     total, squares, gain, count = np.float32(0.0), np.float32(0.0), 0.0, 0
@@ -177,7 +172,7 @@ def _spread_gain(design: Design, basis: Basis, parents: np.ndarray, residual: np
     return gain
 
 
-@kernel
+@fast_kernel
 def regress(
     design: Design, basis: Basis, target: int, sets: np.ndarray, shapes: np.ndarray, residual: np.ndarray
 ) -> np.ndarray:

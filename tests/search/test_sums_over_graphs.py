@@ -151,9 +151,10 @@ def test_chains_weigh_modes_that_no_block_can_cross():
     assert summed.probabilities[[0, 7]] == pytest.approx([0.75, 0.25], abs=0.04)
 
 
-def test_chains_weigh_a_loop_wider_than_a_block():
-    loop = Unit(tuple(range(6)), tuple(((v - 1) % 6,) for v in range(6)))
-    catalogue = catalogue_of(6, [loop, loop._replace(parents=((5, 6), *loop.parents[1:]))])
+@pytest.mark.parametrize("hidden", [(), (tuple(range(6)),)])
+def test_chains_weigh_a_loop_or_district_wider_than_a_block(hidden):
+    unit = Unit(tuple(range(6)), (() if hidden else (5,), *((v,) for v in range(5))), hidden)
+    catalogue = catalogue_of(6, [unit, unit._replace(parents=((*unit.parents[0], 6), *unit.parents[1:]))])
     summed = run_chains(catalogue, np.log([1] * 6 + [2, 1]), suggested=[[6] * 6])
     assert summed.probabilities[[0, 6, 7]] == pytest.approx([0.25, 0.5, 0.25], abs=0.05)
 
