@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from bayescausal.graphs.identification import identify
     from bayescausal.graphs.knowledge import Knowledge
     from bayescausal.mechanisms.settings import Priors
+    from bayescausal.posterior.effects.effect import Effect
+    from bayescausal.posterior.effects.interventions import Shift
     from bayescausal.posterior.posterior import Posterior
     from bayescausal.posterior.storage import load
     from bayescausal.reporting.plots import (
@@ -35,6 +37,8 @@ _HOMES = {
     "graphs.identification": "identify",
     "graphs.knowledge": "Knowledge",
     "mechanisms.settings": "Priors",
+    "posterior.effects.effect": "Effect",
+    "posterior.effects.interventions": "Shift",
     "posterior.posterior": "Posterior",
     "posterior.storage": "load",
     "reporting.plots": "plot_do plot_dose_response plot_edges plot_effect plot_graph plot_ranking plot_residuals",
@@ -45,8 +49,8 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 __all__ = [
-    "DataError", "Evidence", "Graph", "GraphError", "InputError", "Knowledge", "LimitError", "Posterior", "Priors",
-    "compare", "direction", "discover", "evidence", "fit", "identify", "load", "markov_equivalent", "model", "pag",
+    "DataError", "Effect", "Evidence", "Graph", "GraphError", "InputError", "Knowledge", "LimitError", "Posterior", "Priors",
+    "Shift", "compare", "direction", "discover", "evidence", "fit", "identify", "load", "markov_equivalent", "model", "pag",
     "pattern", "plot_do", "plot_dose_response", "plot_edges", "plot_effect", "plot_graph", "plot_ranking",
     "plot_residuals", "propose", "report", "simulate",
 ]  # fmt: skip

@@ -24,7 +24,7 @@ HEADINGS = {
 
 
 def blocks(posterior: Posterior, top: int | None) -> Iterator[Block]:
-    yield " ".join(dict.fromkeys([*posterior.finding, verdict(posterior)]))
+    yield " ".join([*posterior.finding, verdict(posterior)])
     verb = posterior.call.verb
     if verb == "discover":
         links = _links(posterior, _SHOWN)

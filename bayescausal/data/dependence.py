@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayescausal.data.table import Column
+from bayescausal.data.table import Column, Table
 
 MAX_SERIAL_ROWS = 50_000  # autocorrelations are measured on this many consecutive rows
 _NEGLIGIBLE_FACTOR = 1.1
@@ -45,6 +45,18 @@ def independent_share(
         f"each row counts as {1 / factor:.2g} of an independent one. If the rows are a time series, use `lags`."
     )
     return share / factor
+
+
+def residual_share(table: Table, residuals: np.ndarray, groups: np.ndarray) -> float:
+    """What a row is worth to a regression that leaves these two columns of residuals, in the table's order.
+
+    The table's own figure is that of its most dependent pair of columns, which may have no bearing on this one.
+    """
+    if table.independent_share == 1 or not table.in_order:
+        return table.independent_share
+    described = [Column(name, "continuous") for name in ("first", "second")]
+    own = independent_share(described, residuals, groups, np.argsort(groups, kind="stable"), [], [])
+    return max(table.independent_share, own)
 
 
 def _repeats(columns: Sequence[Column], values: np.ndarray) -> tuple[float, np.ndarray]:

@@ -105,6 +105,7 @@ def prepare(
         was_shifted=was_shifted[rows],
         row_labels=positions[rows],
         independent_share=share,
+        in_order=times is None and series is None,
         notes=tuple(notes),
     )
 

@@ -78,6 +78,7 @@ class Table:
     was_shifted: np.ndarray  # (rows, variables) bool: a soft intervention moved this cell
     row_labels: np.ndarray  # (rows,) each row's position in the user's table
     independent_share: float = 1.0  # what one row is worth, given serial dependence and repeats
+    in_order: bool = True  # within each group, the rows stand in the order in which dependence was sought
     notes: tuple[str, ...] = ()  # what was done to the data, in plain sentences
 
     @property
@@ -105,6 +106,7 @@ class Table:
             "columns": [asdict(column) for column in self.columns],
             "group_labels": self.group_labels,
             "independent_share": self.independent_share,
+            "in_order": self.in_order,
             "notes": self.notes,
         }
         arrays = {field: (dimensions, getattr(self, field)) for field, dimensions in _DIMENSIONS.items()}
@@ -118,6 +120,7 @@ class Table:
             columns=tuple(Column(**column | {"levels": tuple(column["levels"])}) for column in description["columns"]),
             group_labels=tuple(description["group_labels"]),
             independent_share=description["independent_share"],
+            in_order=description["in_order"],
             notes=tuple(description["notes"]),
             **{field: dataset[field].to_numpy() for field in _DIMENSIONS},
         )

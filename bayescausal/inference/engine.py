@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 
+from bayescausal.data.dependence import MAX_SERIAL_ROWS, residual_share
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.conjugate import Conjugate
 from bayescausal.inference.modes import climb, modes_of, rough_log_mass
@@ -12,6 +13,7 @@ from bayescausal.inference.sampling import Sampler
 from bayescausal.inference.score import Effort, FormScore, Score
 from bayescausal.inference.starts import carried_over, first_guess, humped, scattered
 from bayescausal.inference.target import Target
+from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.form import Form
 from bayescausal.mechanisms.forms import forms_of
 from bayescausal.mechanisms.responses.base import Family
@@ -45,7 +47,7 @@ def approximate(rows: Rows, unit: Unit, seed: int, earlier: Score | None = None)
         hopeless = best - _NEGLIGIBLE - scores[index].log_weight
         if earlier and scores[index].modes and scores[index].log_evidence < hopeless - 10 * (1 + len(form.causes)):
             continue
-        if not earlier and form.hidden != forms[0].hidden:
+        if not earlier and (form.hidden != forms[0].hidden or _is_too_skewed_for(form, forms[0], scores)):
             continue
         alike = [
             (other, score)
@@ -55,6 +57,15 @@ def approximate(rows: Rows, unit: Unit, seed: int, earlier: Score | None = None)
         guide = max(alike, key=lambda pair: pair[1].log_evidence, default=None)
         scores[index] = _fit(Target.of(form), scores[index], guide, effort, hopeless, seed)
     return Score(tuple(scores))
+
+
+def _is_too_skewed_for(form: Form, first: Form, scores: list[FormScore]) -> bool:
+    """Whether a symmetric family can be passed over, given the mixture and the Gaussian that come before it."""
+    symmetric = form.equations[0].base.family in (Family.LAPLACE, Family.STUDENT, Family.GENERALISED)
+    if not symmetric or form is first or form.equations[0].change != first.equations[0].change:
+        return False
+    skew = scores[0].modes[0][first.span(first.equations[0].shapes[0])][1]
+    return bool(abs(skew) > 0.6 and scores[0].log_evidence > scores[1].log_evidence + 4 * _NEGLIGIBLE)
 
 
 def _fit(
@@ -120,9 +131,19 @@ def sample(rows: Rows, unit: Unit, seed: int, score: Score, index: int, effort: 
 def draw(rows: Rows, unit: Unit, seed: int, index: int, modes: tuple[np.ndarray, ...], count: int) -> np.ndarray:
     """(count, parameters) from one form's posterior. Imputed cells and dependent rows count for what they are worth."""
     form = forms_of(rows, unit)[index]
-    columns = [*unit.members, *(parent for parents in unit.parents for parent in parents)]
-    target = Target.of(form, float(rows.table.independent_share * rows.observed_share[columns].min()))
-    rng = _generator(form, seed, 20)
+    target, rng = Target.of(form, _row_worth(form, modes[0])), _generator(form, seed, 20)
     if form.conjugate:
         return Conjugate.of(target).draw(rng, count)
-    return _sampler(target, modes, rng).estimate(np.inf, int(count > 300), count).draws
+    return _sampler(target, modes, rng).draws(count)
+
+
+def _row_worth(form: Form, theta: np.ndarray) -> float:
+    """Only dependence among the errors widens a regression's posterior."""
+    rows, share = form.rows, 1.0
+    for m, equation in enumerate(form.equations if rows.table.independent_share < 1 else ()):
+        inputs = rows.inputs_at(rows.places[:MAX_SERIAL_ROWS])
+        mean = equation.response.mean(form.predictors(NUMPY, theta, m, inputs), form.shape(NUMPY, theta, m, inputs))
+        residuals = inputs.values[equation.node.position] - mean
+        share = min(share, residual_share(rows.table, np.c_[residuals, residuals], inputs.group))
+    columns = [j for equation in form.equations for j in (equation.node.position, *equation.node.parents)]
+    return float(share * rows.observed_share[columns].min())

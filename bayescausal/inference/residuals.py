@@ -1,26 +1,27 @@
 """What a fitted form leaves unexplained."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from bayescausal.graphs.units import Unit
+from bayescausal.graphs.walks import reachable
 from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.form import Form
-from bayescausal.mechanisms.terms import Inputs
 
-_HIDDEN_DRAWS = 100
+_HIDDEN_DRAWS = 64
 
 
-def member_order(form: Form) -> list[int]:
-    """The places of a district's equations, each after those of its parents in the district."""
-    order: list[int] = []
-    for _ in form.members:
-        waiting = [m for m in range(len(form.members)) if m not in order]
-        blocked = {form.members[m] for m in waiting}
-        order.append(min(waiting, key=lambda m: len(blocked.intersection(form.equations[m].node.parents))))
-    return order
+def member_order(form: Form, graph: Iterable[Unit] = ()) -> list[int]:
+    """The places of a district's equations, each after those of its ancestors. A path may leave the district."""
+    parents = {member: each for unit in graph for member, each in zip(unit.members, unit.parents, strict=True)}
+    parents |= {equation.node.position: equation.node.parents for equation in form.equations}
+    depths = [len(reachable([member], lambda node: parents.get(node, ()))) for member in form.members]
+    return sorted(range(len(depths)), key=depths.__getitem__)
 
 
 def residual_ranks(
-    form: Form, theta: np.ndarray, chosen: np.ndarray, rng: np.random.Generator
+    form: Form, theta: np.ndarray, chosen: np.ndarray, rng: np.random.Generator, graph: Iterable[Unit] = ()
 ) -> dict[int, np.ndarray]:
     """Each member's rank within its predicted distribution, on the chosen rows of `form.rows`, in `member_order`.
 
@@ -28,10 +29,10 @@ def residual_ranks(
     independent and uniform. They mean nothing where the member was set by intervention.
     """
     rows = form.rows
-    inputs = Inputs.of(rows.values[chosen], rows.groups[chosen], rows.was_shifted[chosen])
+    inputs = rows.inputs_at(chosen)
     hidden = form.draw_hidden(rng, theta, (_HIDDEN_DRAWS, len(chosen)))
     ranks, log_weights = {}, np.zeros((_HIDDEN_DRAWS if hidden else 1, len(chosen)))
-    for m in member_order(form):
+    for m in member_order(form, graph):
         response, position = form.equations[m].response, form.members[m]
         predictors, shape = form.predictors(NUMPY, theta, m, inputs, hidden), form.shape(NUMPY, theta, m, inputs)
         predictors = np.broadcast_to(predictors, (*log_weights.shape, predictors.shape[-1]))

@@ -15,7 +15,8 @@ from bayescausal.inference.proposal import Proposal, log_sum_exp
 from bayescausal.inference.symmetry import Symmetry
 from bayescausal.inference.target import Target
 
-_FIRST_DRAWS = 200
+_FIRST_DRAWS, _FEW_DRAWS = 200, 100
+_TALL = 30_000  # rows
 _LEAST_EFFICIENCY = 0.15  # effective share of the importance draws, below which their error is not to be trusted
 _HEAVIEST_TAIL = 0.7  # the weights' Pareto shape
 _CHAINS = 16  # in each of two teams
@@ -36,10 +37,30 @@ class Sampler:
     symmetry: Symmetry
     rng: np.random.Generator
 
+    def draws(self, count: int) -> np.ndarray:
+        """From the posterior, by the cheapest method that is good enough for that many."""
+        proposal, tall = Proposal.around(self.modes), self.target.row_count > _TALL
+        if count > _FEW_DRAWS and not tall:
+            return self.estimate(np.inf, 0, count).draws
+        if tall:  # the posterior is then close to Gaussian, and every evaluation is dear
+            masses = np.array([mode.log_mass for mode in self.modes])
+            chosen = [self.modes[k] for k in self._resampled(masses, count)]
+            return np.array([mode.theta + mode.root @ self.rng.standard_normal(len(mode.theta)) for mode in chosen])
+        return self._best_of(proposal, *self._weighted(proposal, max(100, 8 * count)), count, spread=(count + 1) // 2)
+
+    def _best_of(
+        self, proposal: Proposal, points: np.ndarray, log_weights: np.ndarray, count: int, spread: int
+    ) -> np.ndarray:
+        """Resample, with the `spread` largest weights made equal. The modes stand by in case every draw has failed."""
+        points, log_weights = np.vstack([points, proposal.centres]), np.r_[log_weights, np.full(len(self.modes), -1e30)]
+        cap = np.sort(log_weights)[-min(spread, np.isfinite(log_weights).sum())]
+        return points[self._resampled(np.minimum(log_weights, max(cap, log_weights.max() - 10)), count)]
+
     def estimate(self, tolerance: float, rounds: int, draws: int = 0) -> Estimate:
         """Work until the standard error is within the tolerance, or the effort has doubled `rounds` times."""
         proposal = Proposal.around(self.modes)
-        points, log_weights = self._weighted(proposal, _FIRST_DRAWS)
+        tall = self.target.row_count > _TALL
+        points, log_weights = self._weighted(proposal, _FIRST_DRAWS // (4 if tall else 1))
         while (efficiency := _efficiency(log_weights)) > _LEAST_EFFICIENCY:
             error = np.sqrt(max(0, 1 / efficiency - 1) / len(points))
             wanted = max(min(len(points) * (error / tolerance) ** 2, 2**rounds * 1000), 1.5 * draws / efficiency)
@@ -51,6 +72,9 @@ class Sampler:
             else:
                 log_evidence = log_sum_exp(log_weights) - np.log(len(points)) + self.symmetry.log_copies
                 return Estimate(float(log_evidence), float(error), points[self._resampled(log_weights, draws)])
+        if tall and not rounds:  # chains would take minutes, and at this size a nat seldom matters
+            log_evidence = log_sum_exp(np.array([mode.log_mass for mode in self.modes])) + self.symmetry.log_copies
+            return Estimate(float(log_evidence), 1.0, points[:0])
         return self._by_chains(proposal, points, log_weights, tolerance, rounds, draws)
 
     def _weighted(self, proposal: Proposal, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -67,10 +91,7 @@ class Sampler:
     def _by_chains(
         self, proposal: Proposal, points: np.ndarray, log_weights: np.ndarray, tolerance: float, rounds: int, draws: int
     ) -> Estimate:
-        # Chains begin at the better draws of every mode; the modes themselves are there in case all draws fail.
-        points, log_weights = np.vstack([points, proposal.centres]), np.r_[log_weights, np.full(len(self.modes), -1e30)]
-        capped = np.minimum(log_weights, np.sort(log_weights)[-min(_CHAINS, np.isfinite(log_weights).sum())])
-        starts = points[self._resampled(capped, 2 * _CHAINS)].reshape(2, _CHAINS, -1)
+        starts = self._best_of(proposal, points, log_weights, 2 * _CHAINS, spread=_CHAINS).reshape(2, _CHAINS, -1)
         # Two teams, each guided and measured by a proposal fitted to the other's draws. A proposal that had seen the
         # draws it is measured on would overstate their density, and the evidence would come out low.
         teams, guides = [Chains(self.target, self.symmetry, own, self.rng) for own in starts], [proposal, proposal]

@@ -45,7 +45,7 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
         crossed, values = products[own, -1], layout.values[m, some]
         if isinstance(base, Warped):
             warp = slice(len(theta) - len(base.basis), None)
-            theta[warp] = straighten * _normal_scores(base, layout.warp_counts.sum(0))
+            theta[warp] = straighten * base.straightening
             slopes = np.exp(theta[warp] @ base.basis)
             crossed, values = products[own, plain:-1] @ slopes, slopes @ layout.design[plain:, some]
         ridge = 0.3 * prior_precision[own]
@@ -72,15 +72,6 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
         loadings = np.arange(len(theta))[form.places[cause.loadings.name]]
         precision[loadings, loadings] += rows * information[[layout.sources[m, SLOT] + p for m, p in cause.targets]] / 2
     return Guess(theta, np.linalg.inv(precision), residuals)
-
-
-def _normal_scores(warp: Warped, counts: np.ndarray) -> np.ndarray:
-    """The warp that would make the variable Gaussian, from the share of rows in each piece."""
-    from scipy.special import ndtri
-
-    scores = ndtri(np.cumsum(counts + 0.5)[:-1] / (counts + 0.5).sum())
-    log_slopes = np.log(np.diff(scores) / np.diff(warp.edges[1:-1]))
-    return 2 / warp.pieces * warp.basis @ np.r_[log_slopes[0], log_slopes, log_slopes[-1]]
 
 
 def _guess_shape(response: Continuous, skewness: float, kurtosis: float, out: np.ndarray) -> None:

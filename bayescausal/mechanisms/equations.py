@@ -65,7 +65,9 @@ def responses_for(node: Node, noise: Noise, warped: bool = False, floored: bool 
     if column.kind == "continuous":
         response = Continuous(scale, noise, scale.floor * floored)
         if warped and isinstance(noise, Mixture):
-            response = Warped(scale, noise, scale.floor, node.priors.warp)
+            # A cause may have any distribution, but the transform that a curve is seen through is smooth.
+            smooth = any(node.rows.scales[parent].curve_terms for parent in node.parents)
+            response = Warped(scale, noise, 2 * scale.floor, node.priors.warp, fading=2 if smooth else 1)
         return [(response if column.atom is None else Inflated(response, column.atom), 1.0)]
     if column.kind == "count":
         return [(Count(), 0.7), (Inflated(Count(), 0.0), 0.3)] if scale.sample[0] == 0 else [(Count(), 1.0)]

@@ -17,6 +17,7 @@ from bayescausal.mechanisms.settings import NOISES, Priors
 from bayescausal.mechanisms.terms import Block
 
 COMPONENTS = 5  # of a mixture error outside districts
+_WARPED_COMPONENTS = 3
 MOST_SOURCES = 10  # variables and hidden causes in a district, for the closed form
 _NOISE_WEIGHTS = dict(zip(NOISES, (0.2, 0.1, 0.15, 0.15, 0.4), strict=True))
 _HIDDEN_WEIGHTS: dict[int | str, float] = {1: 0.45, 2: 0.25, 3: 0.15, "mixed": 0.15}
@@ -69,7 +70,12 @@ def _single_forms(node: Node, change: Change) -> Iterator[Form]:
             noises = _NOISE_WEIGHTS if mechanism.name == "linear" else {"mixture": 1.0}
         for name, weight in sorted(noises.items(), key=lambda item: -item[1]):
             conjugate = name == "gaussian" and mechanism.name == "linear" and change == "same" and _is_plain(node)
-            for response, share in responses_for(node, noise_named(name, COMPONENTS), mechanism.warped, not conjugate):
+            for response, share in responses_for(
+                node,
+                noise_named(name, _WARPED_COMPONENTS if mechanism.warped else COMPONENTS),
+                mechanism.warped,
+                not conjugate,
+            ):
                 equations = (equation(node, mechanism, response, change, confounded=False),)
                 yield Form(mechanism.weight * weight * share, equations, conjugate=conjugate)
 

@@ -1,16 +1,19 @@
 """What a mechanism is, and the ones in `library/`. A new file there is found by itself."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any, TypeVar
 
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.mechanisms import library
 from bayescausal.mechanisms.rows import Rows
 from bayescausal.mechanisms.settings import Priors
 from bayescausal.mechanisms.terms import Term
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,13 @@ class Node:
     rows: Rows
     position: int
     parents: tuple[int, ...]
+    _remembered: dict[Hashable, Any] = field(default_factory=dict, compare=False)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What several of the node's forms share is computed once."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]
 
     @property
     def name(self) -> str:

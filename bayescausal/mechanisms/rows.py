@@ -1,6 +1,7 @@
 """A table laid out for fitting."""
 
 from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,6 +54,25 @@ class Rows:
         if key not in self._remembered:
             self._remembered[key] = compute()
         return self._remembered[key]
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """The places of up to that many of the table's rows, in its order, each with one of its imputations."""
+        size = len(self.table.values)
+        return self.places[np.sort(rng.choice(size, min(count, size), replace=False))]
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """One place for each of the table's rows."""
+        places = np.empty(len(self.table.values), int)
+        places[self.source] = np.arange(len(self))
+        return places
+
+    def inputs_at(self, chosen: np.ndarray) -> Inputs:
+        return Inputs.of(self.values[chosen], self.groups[chosen], self.was_shifted[chosen])
+
+    def was_observed(self, chosen: np.ndarray) -> np.ndarray:
+        """(chosen, columns): which cells were not imputed."""
+        return ~np.isnan(self.table.values[self.source[chosen]])
 
     def features(self, term: Term) -> np.ndarray:
         """(features, rows), in single precision."""

@@ -8,10 +8,11 @@ from scipy.special import ndtri
 
 from bayescausal.data.table import Column
 from bayescausal.mechanisms.arrays import NUMPY, Array, Namespace
+from bayescausal.mechanisms.curves import CurveBasis
 
 _RANK_KNOTS = (np.arange(8) + 0.5) / 8
 _RANK_SHARE = 0.7  # of the position along a curve; the rest is linear, so that long tails get some detail
-_MOST_CURVE_TERMS = 14
+_MOST_CURVE_TERMS = 24
 _SAMPLE = 20_000
 _SMALLEST_ERROR = 1e-4
 
@@ -33,10 +34,11 @@ class Scale:
         if column.kind == "categorical":
             self.shares = np.bincount(observed.astype(int), minlength=len(column.levels)) / self.count
         # No error is finer than the rounding, or a narrow component would win by sitting on ties.
-        self.floor = max(0.5 * column.step / self.spread, _SMALLEST_ERROR)
+        self.cell = max(column.step, _heap_width(self.sample[self.sample != column.atom])) if column.step else 0.0
+        self.floor = max(0.5 * self.cell / self.spread, _SMALLEST_ERROR)
         ordered_values = column.kind != "categorical"
         self.curve_terms = ordered_values * max(
-            0, min(_MOST_CURVE_TERMS, int(self.count ** (1 / 3)) + 2, self.distinct - 2)
+            0, min(_MOST_CURVE_TERMS, int(2 * self.count ** (1 / 3)), self.distinct - 2)
         )
 
     def _score(self, xp: Namespace, values: Array) -> Array:
@@ -61,10 +63,12 @@ class Scale:
             return 1.0 * (xp.abs(values[..., None] - np.arange(len(self.shares))) < 0.5) - self.shares
         return self.standard(xp, values)[..., None]
 
-    def curve(self, xp: Namespace, values: Array) -> Array:
-        """Cosines along the smoothed ranks, less their straight-line part. They level off beyond the data."""
-        offset, tilt = self._straight_part
-        return self._cosines(xp, values, self.curve_terms) - offset - tilt * self.linear(xp, values)
+    @cached_property
+    def curve_basis(self) -> CurveBasis:
+        return CurveBasis.of(self._standard_sample, self.curve_terms)
+
+    def curve(self, xp: Namespace, values: Array, terms: int) -> Array:
+        return self.curve_basis(xp, self.standard(xp, values), terms)
 
     def bounded(self, xp: Namespace, values: Array, terms: int) -> Array:
         """The first few cosines, for parts of a model that must not explode in the tails."""
@@ -90,6 +94,11 @@ class Scale:
         return self.standard(NUMPY, self.sample)
 
     @cached_property
+    def ordinary_sample(self) -> np.ndarray:
+        """Standardised and sorted, without any atom."""
+        return self._standard_sample[self.sample != self.column.atom]
+
+    @cached_property
     def _rank_knots(self) -> tuple[np.ndarray, np.ndarray]:
         knots = np.quantile(self._standard_sample, _RANK_KNOTS)
         return knots, np.maximum(1.5 * np.gradient(knots), 0.1)
@@ -99,23 +108,29 @@ class Scale:
         return self._position(NUMPY, self._standard_sample[[0, -1]])
 
     @cached_property
-    def _straight_part(self) -> np.ndarray:
-        line = np.column_stack([np.ones(len(self.sample)), self._standard_sample])
-        return np.linalg.lstsq(line, self._cosines(NUMPY, self.sample, self.curve_terms))[0]
-
-    @cached_property
     def warp_knots(self) -> np.ndarray:
         """Where a monotone transform may bend: evenly in normal scores, and never within a run of ties."""
-        sample = self.sample if self.column.atom is None else self.sample[self.sample != self.column.atom]
-        values, counts = np.unique(self.standard(NUMPY, sample), return_counts=True)
+        sample = self.ordinary_sample
+        values, counts = np.unique(sample, return_counts=True)
         if len(values) < 12:
             return np.empty(0)
         scores = ndtri(np.cumsum(counts)[:-1] / len(sample))
         reach = -ndtri(max(0.01, 6 / len(sample)))
-        wanted = np.linspace(-reach, reach, min(17, int(1.5 * len(sample) ** (1 / 3))))
+        wanted = np.linspace(-reach, reach, min(17, int(1.55 * len(sample) ** (1 / 3))))
         kept = [-1]
         for gap in np.abs(scores - wanted[:, None]).argmin(1):
-            if gap - kept[-1] >= 3 and len(values) - gap > 3:
+            wide = min(values[gap] - values[max(kept[-1], 0)], values[-1] - values[gap]) > 2.5 * self.cell / self.spread
+            if wide and gap - kept[-1] >= 3 and len(values) - gap > 3:
                 kept.append(gap)
         gaps = np.array(kept[1:], int)
         return (values[gaps] + values[gaps + 1]) / 2
+
+
+def _heap_width(ordered: np.ndarray) -> float:
+    """How wide a range the favourite values stand for, where people round some readings more than others."""
+    values, starts, counts = np.unique(ordered, return_index=True, return_counts=True)
+    reach = len(ordered) // 10 + counts // 2
+    low, high = np.maximum(starts - reach, 0), np.minimum(starts + counts + reach, len(ordered) - 1)
+    beyond_chance = np.maximum(counts - 2 * np.sqrt(counts), 0)
+    widths = beyond_chance * (ordered[high] - ordered[low]) / np.maximum(high - low, 1)
+    return float(np.quantile(widths, 0.85, weights=counts, method="inverted_cdf")) if len(values) else 0.0

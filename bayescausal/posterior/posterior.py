@@ -9,6 +9,8 @@ import xarray as xr
 
 from bayescausal.graphs.graph import Graph
 from bayescausal.posterior import summary
+from bayescausal.posterior.checks.result import Check
+from bayescausal.posterior.checks.verdict import verdict
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.datatree import to_datatree
 from bayescausal.posterior.effects.queries import EffectQueries
@@ -34,11 +36,11 @@ class Posterior(EffectQueries):
         """Parameter draws of one candidate, the likeliest by default, for ArviZ."""
         return to_datatree(self, graph)
 
-    def check(self, **options: Any) -> Any:
+    def check(self, *, bootstrap: int = 0, loo_rows: int | None = None) -> Check:
         """Does the model fit, and did the computation converge?"""
         from bayescausal.posterior.checks.check import check
 
-        return check(self, **options)
+        return check(self, bootstrap=bootstrap, loo_rows=loo_rows)
 
     def save(self, path: str | Path) -> None:
         """Write one netCDF file, which holds the data too."""
@@ -52,13 +54,13 @@ class Posterior(EffectQueries):
         return [*summary.finding(self), *summary.qualifications(self)]
 
     def __str__(self) -> str:
-        paragraphs = [" ".join(self.finding), *(f"Note: {note}" for note in self.notes)]
+        paragraphs = [" ".join([*self.finding, verdict(self)]), *(f"Note: {note}" for note in self.notes)]
         return "\n".join(fill(paragraph, 100, break_on_hyphens=False) for paragraph in paragraphs)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        headline, *rest = map(escape, self.finding)
+        headline, *rest = map(escape, [*self.finding, verdict(self)])
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
         ranking = self.top(6).to_html(index=False, float_format="{:.2f}".format)
         return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{headline}</b> {" ".join(rest)}</p>{ranking}<ul>{notes}</ul></div>'

@@ -88,13 +88,14 @@ class Structure:
         evidence, error = log_evidences(graphs, weighing.units, weighing.scores)
         texts = [str(self.graph(i)) for i in range(len(graphs))]
         listed = list(zip(weighing.names, texts, evidence, error, weighing.probabilities, strict=False))
-        listed += [(model.name, "(your PyMC model)", *model[1:]) for model in weighing.own_models]
+        listed += [(model.name, "your PyMC model", *model[1:]) for model in weighing.own_models]
         frame = pd.DataFrame(
             listed, columns=["name", "graph", "log_marginal_likelihood", "standard_error", "probability"]
         )
         frame = frame.sort_values("probability", ascending=False, kind="stable", ignore_index=True).iloc[:count]
         gap = frame.log_marginal_likelihood - frame.log_marginal_likelihood[0]
         tied = gap.abs() < np.clip(2 * np.hypot(frame.standard_error, frame.standard_error[0]), _TIE, 2 * _TIE)
+        tied &= frame.probability > frame.probability[0] / 10
         return frame.assign(log_bayes_factor=gap, tied=tied & (tied.sum() > 1))
 
     def _matrix(self, values: np.ndarray, name: str) -> xr.DataArray:

@@ -39,7 +39,8 @@ def _pair(posterior: Structure) -> list[str]:
     rest = ", ".join(f"{percent(p)} that {answer}" for answer, p in answers.items() if answer != best)
     if answers[best] >= LIKELY:
         verdict = "The data say that" if answers[best] >= SURE else "The data lean one way, without settling it:"
-        sentences = [f"{verdict} {best} (probability {percent(answers[best])}).", f"That leaves {rest}."]
+        sentences = [f"{verdict} {best} (probability {percent(answers[best])})."]
+        sentences += [f"That leaves {rest}."] if answers[best] <= 0.99 else []
     else:
         sentences = [
             f"We cannot tell from these data whether {x} causes {y}, {y} causes {x}, or neither.",

@@ -1,10 +1,23 @@
-"""How far evidence may be trusted: the power to which it is raised before it becomes probability."""
+"""How far evidence may be trusted: the power to which it is raised before it becomes probability.
+
+Where the best graph leaves M nats unexplained, a rival could gain or lose that much by flaws that have nothing to do
+with causation. So differences of evidence are counted in units that grow with M: the power is 1 / (1 + M / c).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.score import Effort
+from bayescausal.search.misfit import unexplained
+from bayescausal.search.missing_links import missing_links
 from bayescausal.search.scorer import Scorer
+
+_FALSE_ALARM = 0.01
+# The unexplained log likelihood that halves the evidence. An error's shape may be roughly right without harm,
+# but dependence on a cause is the very thing that tells one graph from another.
+_DEPENDENCE_NATS, _SHAPE_NATS = 3.0, 30.0
+_SLIGHT = 0.8  # a factor above this is within the noise of the tests
 
 
 @dataclass(frozen=True)
@@ -20,5 +33,15 @@ class Caution:
         return self.dependence * self.gaps * self.misfit
 
 
-def caution_for(scorer: Scorer, best: Sequence[Unit]) -> Caution:
-    return Caution(scorer.table.independent_share, float(scorer.rows.observed_share.min()), 1.0)
+def caution_for(scorer: Scorer, best: Sequence[Unit], listed: bool) -> Caution:
+    """`listed` says that the user chose the candidates, so that even the best may lack a link."""
+    rows = scorer.rows
+    fitted = rows, best, scorer.score(best, Effort.LAPLACE), scorer.seed
+    misfits, links = unexplained(*fitted).values(), missing_links(*fitted).values() if listed else ()
+    count, false_alarm = len(rows.table.values), _FALSE_ALARM / len(misfits)
+    doubts = [link.excess(_FALSE_ALARM / len(links)) / _DEPENDENCE_NATS for link in links]
+    for misfit in misfits:
+        dependence, shape = misfit.dependence.excess(false_alarm), misfit.shape.excess(false_alarm)
+        doubts.append((dependence / _DEPENDENCE_NATS + shape / _SHAPE_NATS) * count / max(misfit.rows, 1))
+    factor = 1 / (1 + max(doubts))
+    return Caution(rows.table.independent_share, float(rows.observed_share.min()), factor if factor < _SLIGHT else 1.0)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.special import chdtri
+from scipy.special import chdtrc, chdtri
 
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.residuals import residual_ranks
@@ -18,7 +18,7 @@ from bayescausal.inference.score import Score
 from bayescausal.mechanisms.forms import forms_of
 from bayescausal.mechanisms.rows import Rows
 
-_MOST_ROWS = 2000
+_MOST_ROWS, _MOST_DISTRICT_ROWS = 20_000, 2000
 _DEGREE, _SHAPE_DEGREE = 5, 10
 _FALSE_ALARM = 0.01
 
@@ -27,6 +27,10 @@ _FALSE_ALARM = 0.01
 class ChiSquare:
     value: float
     freedom: int
+
+    @property
+    def p_value(self) -> float:
+        return float(chdtrc(self.freedom, self.value))
 
     def excess(self, false_alarm: float = _FALSE_ALARM) -> float:
         """Nats beyond what chance would reach that rarely."""
@@ -39,10 +43,6 @@ class Misfit:
     shape: ChiSquare  # of the residual ranks against the uniform
     rows: int  # that were tested
 
-    @property
-    def nats(self) -> float:
-        return self.dependence.excess() + self.shape.excess()
-
 
 def unexplained(rows: Rows, units: Sequence[Unit], scores: Sequence[Score], seed: int) -> dict[int, Misfit]:
     """For each variable's position, under its unit's likeliest form and on a sample of the complete rows."""
@@ -51,8 +51,10 @@ def unexplained(rows: Rows, units: Sequence[Unit], scores: Sequence[Score], seed
         rng = np.random.default_rng(seed)
         index, theta = score.best
         columns = sorted({*unit.members, *(parent for parents in unit.parents for parent in parents)})
-        chosen = _complete_rows(rows, columns, rng)
-        ranks = residual_ranks(forms_of(rows, unit)[index], theta, chosen, rng)
+        chosen = rows.sample(_MOST_DISTRICT_ROWS if unit.hidden else _MOST_ROWS, rng)
+        complete = rows.was_observed(chosen)[:, columns].all(1)
+        chosen = chosen[complete] if complete.sum() >= 10 else chosen
+        ranks = residual_ranks(forms_of(rows, unit)[index], theta, chosen, rng, units)
         for place, (member, own) in enumerate(ranks.items()):
             parents = unit.parents[unit.members.index(member)]
             # On a loop a parent is also an effect, so there the members' errors are tested against each other.
@@ -62,15 +64,8 @@ def unexplained(rows: Rows, units: Sequence[Unit], scores: Sequence[Score], seed
                 (ranks[j] if unit.is_loop and j in ranks else rows.values[chosen, j])[tested]
                 for j in sorted(others, key=rows.names.__getitem__)
             ]
-            found[member] = _smooth_tests(own[tested], given)
+            found[member] = _smooth_tests(own[tested], given, rows.table.independent_share)
     return found
-
-
-def _complete_rows(rows: Rows, columns: list[int], rng: np.random.Generator) -> np.ndarray:
-    once = np.unique(rows.source, return_index=True)[1] if len(rows) > len(rows.table.values) else np.arange(len(rows))
-    once = once if len(once) <= 4 * _MOST_ROWS else rng.choice(once, 4 * _MOST_ROWS, replace=False)
-    complete = once[~np.isnan(rows.table.values[np.ix_(rows.source[once], columns)]).any(1)]
-    return rng.permutation(complete if len(complete) >= 10 else once)[:_MOST_ROWS]
 
 
 def _polynomials(ranks: np.ndarray, degree: int) -> np.ndarray:
@@ -84,10 +79,11 @@ def _rank_basis(values: np.ndarray) -> np.ndarray:
     return np.linalg.qr(legvander(2 * ranks - 1, min(_DEGREE, len(counts) - 1)))[0][:, 1:]
 
 
-def _smooth_tests(ranks: np.ndarray, given: list[np.ndarray]) -> Misfit:
+def _smooth_tests(ranks: np.ndarray, given: list[np.ndarray], share: float) -> Misfit:
+    """`share` is what a row is worth."""
     if len(ranks) < 10:
         return Misfit(ChiSquare(0.0, 0), ChiSquare(0.0, 0), len(ranks))
-    shape = ChiSquare(float((_polynomials(ranks, _SHAPE_DEGREE).sum(0) ** 2).sum() / len(ranks)), _SHAPE_DEGREE)
+    shape = ChiSquare(share * float((_polynomials(ranks, _SHAPE_DEGREE).sum(0) ** 2).sum() / len(ranks)), _SHAPE_DEGREE)
     own = _rank_basis(ranks) * np.sqrt(len(ranks))
     terms = np.concatenate([(_rank_basis(values).T @ own).ravel() for values in given] or [np.empty(0)])
-    return Misfit(ChiSquare(float(terms @ terms), len(terms)), shape, len(ranks))
+    return Misfit(ChiSquare(share * float(terms @ terms), len(terms)), shape, len(ranks))

@@ -69,7 +69,7 @@ def weigh_listed(
     units = list(places)
     scores = scorer.score(units, Effort.LAPLACE)
     evidence, error = log_evidences(graphs, units, scores)
-    caution = caution_for(scorer, [units[i] for i in dict.fromkeys(graphs[evidence.argmax()])])
+    caution = caution_for(scorer, [units[i] for i in dict.fromkeys(graphs[evidence.argmax()])], listed=True)
     sampled = np.zeros(len(graphs), bool)
     while True:
         hopeful = softmax(log_priors + caution.power * evidence) * np.expm1(1.5 * caution.power * error)
@@ -106,7 +106,7 @@ def weigh_all(scorer: Scorer, constraints: Constraints, confounders: bool, cycle
     cautions = []
 
     def temper(best: tuple[Unit, ...]) -> float:
-        cautions.append(caution_for(scorer, best))
+        cautions.append(caution_for(scorer, best, listed=False))
         return cautions[-1].power
 
     found = search(scorer, constraints, confounders=confounders, cycles=cycles, seed=scorer.seed, temper=temper)

@@ -19,10 +19,10 @@ from bayescausal.mechanisms.forms import forms_of
 from bayescausal.mechanisms.rows import Rows
 from bayescausal.options import Setup
 from bayescausal.posterior.checks import path_model, predictive, priors, sample
-from bayescausal.posterior.checks.independencies import missing_links
 from bayescausal.posterior.checks.likelihood import log_likelihood
 from bayescausal.posterior.checks.verdict import deciding_findings, verdict
 from bayescausal.search.discovery import Diagnostics
+from bayescausal.search.missing_links import missing_links
 
 GAUSSIAN = {"mechanisms": "linear", "noise": "gaussian"}
 CHAIN = "a -> b -> c"
@@ -110,7 +110,9 @@ def test_replicas_keep_what_was_set_and_follow_the_mechanisms():
 def test_p_values_of_true_independencies_are_uniform():
     names = [f"v{k}" for k in range(24)]
     graph = "; ".join(f"{names[k // 2]} -> {names[k]}" for k in range(1, 24))
-    p_values = np.array(list(missing_links(bc.fit(gaussian(graph), graph, **GAUSSIAN)).values()))
+    fitted = bc.fit(gaussian(graph), graph, **GAUSSIAN)
+    tests = missing_links(fitted.rows, fitted.weighing.units, fitted.weighing.scores, 0)
+    p_values = np.array([test.p_value for test in tests.values()])
     assert len(p_values) > 400
     np.testing.assert_allclose(np.quantile(p_values, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.06)
 

@@ -18,7 +18,12 @@ compiled: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 inlined: Any = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 _PACKAGE = Path(__file__).parents[2]
-_SOURCES = ("inference/kernels/*.py", "mechanisms/ladder.py", "mechanisms/responses/*.py")
+_SOURCES = (
+    "inference/kernels/*.py",
+    "mechanisms/ladder.py",
+    "mechanisms/responses/base.py",
+    "mechanisms/responses/noises.py",
+)
 _DIGEST = zlib.crc32(b"".join(path.read_bytes() for pattern in _SOURCES for path in sorted(_PACKAGE.glob(pattern))))
 
 

@@ -1,30 +1,73 @@
-"""Additive noise: a smooth curve in each parent, as a cosine series whose prior fades with frequency."""
+"""Additive noise: a smooth curve in each parent."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from bayescausal.mechanisms.arrays import NUMPY
+from bayescausal.mechanisms.curves import fitted_widths
 from bayescausal.mechanisms.library.linear import slopes
 from bayescausal.mechanisms.mechanism import Mechanism, Node
 from bayescausal.mechanisms.terms import Block, Term, numbered
+
+_PILOT_ROWS = 5000
+
+
+class Pilot(NamedTuple):
+    """A quick additive fit, which sets how rough each parent's curve may be."""
+
+    widths: dict[int, np.ndarray]
+    rows: np.ndarray
+    residuals: np.ndarray
 
 
 def bendable(node: Node) -> list[int]:
     return [parent for parent in node.parents if node.rows.scales[parent].curve_terms]
 
 
-def bend(node: Node, parent: int) -> Term:
+def bend(node: Node, parent: int, widths: np.ndarray, part: str = "curve") -> Term:
     scale = node.rows.scales[parent]
-    # Several parents share one budget of curvature. The first two frequencies are the plainest bends.
-    widths = node.priors.curve / np.sqrt(len(bendable(node)))
-    widths = widths / np.maximum(1, np.arange(1, scale.curve_terms + 1) / 2) ** 2
     return Term(
-        Block.normal(f"{node.edge(parent)} curve", 0, widths, numbered(len(widths))),
-        ("curve", parent),
-        lambda xp, inputs: scale.curve(xp, inputs.values[parent]),
+        Block.normal(f"{node.edge(parent)} {part}", 0, widths, numbered(len(widths))),
+        ("curve", parent, len(widths)),
+        lambda xp, inputs: scale.curve(xp, inputs.values[parent], len(widths)),
     )
 
 
+def pilot(node: Node, values: np.ndarray) -> Pilot:
+    """`values` is the variable on all rows, in standard units."""
+    rows, parents = node.rows, bendable(node)
+    chosen = np.flatnonzero(~rows.was_set[:, node.position])
+    chosen = chosen[:: len(chosen) // _PILOT_ROWS + 1] if len(chosen) else np.arange(len(rows))
+    sizes = [rows.scales[parent].curve_basis.sizes for parent in parents]
+    terms = [bend(node, parent, 0.5 * size**0.5) for parent, size in zip(parents, sizes, strict=True)] + slopes(node)
+    design = np.vstack([*(rows.features(term)[:, chosen] for term in terms), np.ones(len(chosen))])
+    weight, values = rows.weight[chosen], values[chosen]
+    precision = np.concatenate([*(term.block.sd for term in terms), [1.0]]) ** -2.0
+    products, variance, count = (design * weight) @ design.T, 0.3, weight.sum()
+    for _ in range(2):
+        coefficients = np.linalg.solve(products + np.diag(variance * precision), design @ (weight * values))
+        residuals = values - coefficients @ design
+        variance = max(weight @ residuals**2 / max(count - len(design) / 2, count / 2), 1e-8)
+    estimates = np.split(coefficients + design @ (weight * residuals) / count, np.cumsum([len(size) for size in sizes]))
+    widths = [fitted_widths(*pair, variance / count, node.priors.curve) for pair in zip(sizes, estimates, strict=False)]
+    return Pilot(dict(zip(parents, widths, strict=True)), chosen, residuals)
+
+
+def plain_pilot(node: Node) -> Pilot:
+    def compute() -> Pilot:
+        return pilot(node, node.rows.scales[node.position].standard(NUMPY, node.rows.values[:, node.position]))
+
+    return node.remember("pilot", compute)
+
+
 def curves(node: Node) -> list[Term]:
-    return slopes(node) + [bend(node, parent) for parent in bendable(node)]
+    if not bendable(node):
+        return slopes(node)
+    if node.rows.scales[node.position].column.kind == "categorical":  # its levels have no values to fit a pilot to
+        sizes = {parent: node.rows.scales[parent].curve_basis.sizes[:5] for parent in bendable(node)}
+        return slopes(node) + [bend(node, parent, node.priors.curve * size / 2) for parent, size in sizes.items()]
+    return slopes(node) + [bend(node, parent, widths) for parent, widths in plain_pilot(node).widths.items()]
 
 
 MECHANISM = Mechanism("curved", 0.15, lambda node: bool(bendable(node)), curves, takes_hidden_causes=True)

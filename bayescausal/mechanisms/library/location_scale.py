@@ -2,23 +2,32 @@
 
 import numpy as np
 
-from bayescausal.mechanisms.library.curved import curves
+from bayescausal.mechanisms.curves import fitted_widths
+from bayescausal.mechanisms.library.curved import curves, plain_pilot
 from bayescausal.mechanisms.mechanism import Mechanism, Node
 from bayescausal.mechanisms.terms import Block, Term, numbered
 
-_TERMS = 6
+_TERMS = 8
 
 
 def spread(node: Node, parent: int) -> Term:
-    scale = node.rows.scales[parent]
-    count = scale.bounded_width(_TERMS)
-    fading = np.arange(1, count + 1) if scale.curve_terms else 1
-    widths = node.priors.spread / np.sqrt(len(node.parents)) / fading
-    return Term(
-        Block.normal(f"{node.edge(parent)} spread", 0, widths, numbered(count)),
-        ("bounded", parent, _TERMS),
-        lambda xp, inputs: scale.bounded(xp, inputs.values[parent], _TERMS),
-    )
+    scale, pilot = node.rows.scales[parent], plain_pilot(node)
+
+    def term(widths: np.ndarray) -> Term:
+        return Term(
+            Block.normal(f"{node.edge(parent)} spread", 0, widths, numbered(len(widths))),
+            ("bounded", parent, len(widths)),
+            lambda xp, inputs: scale.bounded(xp, inputs.values[parent], len(widths)),
+        )
+
+    widest = term(np.full(scale.bounded_width(_TERMS), node.priors.spread))
+    if not scale.curve_terms:
+        return widest
+    # A softened logarithm of the residuals' size, which rises by about 0.65 for each unit of log scale.
+    size = np.log(np.abs(pilot.residuals) + 0.3 * np.abs(pilot.residuals).mean()) / 0.65
+    estimates = node.rows.features(widest)[:, pilot.rows] @ (size - size.mean()) / len(size)
+    fading = np.arange(1, len(estimates) + 1) ** -1.5
+    return term(fitted_widths(fading, estimates, size.var() / len(size), 2 * node.priors.spread))
 
 
 def spreads(node: Node) -> list[Term]:

@@ -3,12 +3,29 @@
 For a variable without parents this is a flexible distribution, with any skew and several humps.
 """
 
-from bayescausal.mechanisms.library.curved import curves
+from bayescausal.mechanisms.arrays import NUMPY
+from bayescausal.mechanisms.library.curved import bend, bendable, pilot
+from bayescausal.mechanisms.library.linear import slopes
 from bayescausal.mechanisms.mechanism import Mechanism, Node
+from bayescausal.mechanisms.responses.continuous import Warped
+from bayescausal.mechanisms.responses.noises import Mixture
+from bayescausal.mechanisms.terms import Term
 
 
 def suits(node: Node) -> bool:
     return node.is_continuous and len(node.rows.scales[node.position].warp_knots) >= 3
 
 
-MECHANISM = Mechanism("post-nonlinear", 0.1, suits, curves, warped=True)
+def inner_curves(node: Node) -> list[Term]:
+    """Their roughness is judged on the variable's normal scores, since its own tails may hide them."""
+    if not bendable(node):
+        return slopes(node)
+    rows, warp = node.rows, Warped(node.rows.scales[node.position], Mixture(1), 0.0, 1.0, 1)
+    scores = rows.remember(
+        ("scores", node.position), lambda: warp.latent(NUMPY, rows.values[:, node.position], warp.straightening)
+    )
+    widths = pilot(node, (scores - scores.mean()) / scores.std()).widths
+    return slopes(node) + [bend(node, parent, scores.std() * own, "inner curve") for parent, own in widths.items()]
+
+
+MECHANISM = Mechanism("post-nonlinear", 0.1, suits, inner_curves, warped=True)

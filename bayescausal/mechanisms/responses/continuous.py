@@ -1,7 +1,9 @@
 """A measured variable: a location, a log scale and an error, perhaps seen through a monotone transform."""
 
+from functools import cached_property
+
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from bayescausal.mechanisms.arrays import NUMPY, Array, Namespace
 from bayescausal.mechanisms.ladder import components_of
@@ -43,7 +45,7 @@ class Continuous(Response):
     def rank(
         self, rng: np.random.Generator, value: np.ndarray, predictors: np.ndarray, shape: np.ndarray
     ) -> np.ndarray:
-        unrounded = value + self.scale.column.step * rng.uniform(-0.5, 0.5, np.shape(value))
+        unrounded = value + self.scale.cell * rng.uniform(-0.5, 0.5, np.shape(value))
         error = self.latent(NUMPY, unrounded, shape) - predictors[..., 0]
         return self.noise.cdf(error, np.exp(predictors[..., 1]), self.floor, shape)
 
@@ -60,17 +62,24 @@ class Warped(Continuous):
     The last shape parameters are cosine coefficients of the pieces' log slopes, which average zero.
     """
 
-    def __init__(self, scale: Scale, noise: Mixture, floor: float, prior_width: float) -> None:
+    def __init__(self, scale: Scale, noise: Mixture, floor: float, prior_width: float, fading: int) -> None:
         super().__init__(scale, noise, floor)
         self.edges = np.r_[-np.inf, scale.warp_knots, np.inf]
         self.pieces = len(self.edges) - 1
         self.frequencies = np.arange(1, self.pieces)
         self.basis = np.cos(np.pi * np.outer(self.frequencies, np.arange(self.pieces) + 0.5) / self.pieces)
-        self.prior_width = prior_width
+        self.widths = prior_width / self.frequencies**fading
 
     def blocks(self, variable: str, width: float) -> list[Block]:
-        widths = self.prior_width / self.frequencies
-        return [*super().blocks(variable, width), Block.normal(f"{variable} warp", 0, widths, numbered(len(widths)))]
+        warp = Block.normal(f"{variable} warp", 0, self.widths, numbered(len(self.widths)))
+        return [*super().blocks(variable, width), warp]
+
+    @cached_property
+    def straightening(self) -> np.ndarray:
+        """The parameters that would make the variable's own distribution Gaussian."""
+        counts = np.histogram(self.scale.ordinary_sample, self.edges)[0] + 0.5
+        log_slopes = np.log(np.diff(ndtri(np.cumsum(counts)[:-1] / counts.sum())) / np.diff(self.edges[1:-1]))
+        return 2 / self.pieces * self.basis @ np.r_[log_slopes[0], log_slopes, log_slopes[-1]]
 
     def lengths(self, xp: Namespace, standard: Array) -> Array:
         """How much of the way from zero to the value lies in each piece."""

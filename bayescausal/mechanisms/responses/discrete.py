@@ -133,4 +133,17 @@ class Count(_Ordered):
     def _quantile(self, rank: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
         from scipy.stats import nbinom
 
-        return nbinom.ppf(np.clip(rank, 1e-12, 1 - 1e-12), *self._parameters(predictors, shape))
+        rank, concentration, chance = np.broadcast_arrays(
+            rank.clip(1e-12, 1 - 1e-12), *self._parameters(predictors, shape)
+        )
+        mass = chance**concentration
+        total, value = mass.copy(), np.zeros(rank.shape)
+        for count in range(40):  # adding up is far quicker than SciPy's search, while the counts are small
+            if (short := total < rank).mean() < 0.002:
+                break
+            value += short
+            mass = mass * (1 - chance) * (count + concentration) / (count + 1)
+            total += mass
+        far = total < rank
+        value[far] = nbinom.ppf(rank[far], concentration[far], chance[far])
+        return value

@@ -8,7 +8,7 @@ from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.form import Form
 from bayescausal.mechanisms.hidden import shared_scale_nodes
 from bayescausal.mechanisms.ladder import components_of
-from bayescausal.posterior.checks.sample import inputs_of
+from bayescausal.posterior.checks.sample import 
 
 _BATCH = 1_000_000  # numbers held at once
 
@@ -36,7 +36,7 @@ def log_likelihood(form: Form, theta: np.ndarray, chosen: np.ndarray) -> np.ndar
 
 
 def _on_grid(form: Form, theta: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    inputs, active = inputs_of(form.rows, chosen), ~form.rows.was_set[chosen][:, form.members]
+    inputs, active = form.rows.inputs_at(chosen), ~form.rows.was_set[chosen][:, form.members]
     nodes, total = form.grid if form.causes else (np.zeros((1, 0)), np.zeros(1))
     hidden = np.split(nodes[:, None, None], np.cumsum([cause.width for cause in form.causes], dtype=int), -1)[:-1]
     total = total[:, None, None]
@@ -51,7 +51,7 @@ def _on_grid(form: Form, theta: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
 def _closed(form: Form, theta: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Within one regime the residuals are a Gaussian mixture, with a component for each choice in every source."""
-    inputs, size = inputs_of(form.rows, chosen), len(form.members)
+    inputs, size = form.rows.inputs_at(chosen), len(form.members)
     active = np.flatnonzero(~form.rows.was_set[chosen[0], form.members])
     scales = [form.rows.scales[position] for position in form.members]
     residuals, log_scales = np.empty((len(theta), size, len(chosen))), np.empty((len(theta), size))
@@ -78,7 +78,7 @@ def _sources(form: Form, theta: np.ndarray, scales: np.ndarray, row: np.ndarray)
     """How each error and hidden cause enters the members, and its components' weights, means and variances."""
     identity = np.eye(len(form.members))
     for m, equation in enumerate(form.equations):
-        shape = form.shape(NUMPY, theta, m, inputs_of(form.rows, row))
+        shape = form.shape(NUMPY, theta, m, form.rows.inputs_at(row))
         yield (scales * identity[m])[..., None], *components_of(NUMPY, shape, equation.response.size)
     for cause in form.causes:
         shape = theta[:, form.span(cause.shapes)]

@@ -8,7 +8,7 @@ import xarray as xr
 
 from bayescausal.posterior.checks.likelihood import cost, log_likelihood
 from bayescausal.posterior.checks.result import Finding
-from bayescausal.posterior.checks.sample import DRAWS, Fitted, observed, some_rows, units_in
+from bayescausal.posterior.checks.sample import DRAWS, Fitted, units_in
 from bayescausal.posterior.structure import Structure
 
 _DENSITIES, _FEWEST_ROWS, _MOST_ROWS = 17_000_000, 50, 2000
@@ -22,8 +22,8 @@ def cross_validate(posterior: Structure, fitted: Fitted, count: int | None) -> t
     rows, parts = fitted.rows, [part for unit in units_in(posterior) for part in fitted.parts[unit]]
     affordable = _DENSITIES // sum(cost(part.form) * len(part.indices) for part in parts)
     count = count or min(max(affordable, _FEWEST_ROWS), _MOST_ROWS)
-    chosen = some_rows(rows, count, np.random.default_rng(posterior.call.seed))
-    seen, total = observed(rows, chosen), np.zeros((DRAWS, len(chosen)))
+    chosen = rows.sample(count, np.random.default_rng(posterior.call.seed))
+    seen, total = rows.was_observed(chosen), np.zeros((DRAWS, len(chosen)))
     for part in parts:
         unit = posterior.weighing.units[part.unit]
         complete = np.flatnonzero(seen[:, [*unit.members, *(j for parents in unit.parents for j in parents)]].all(1))

@@ -10,7 +10,7 @@ from bayescausal.mechanisms.assembly import edges_of
 from bayescausal.mechanisms.forms import forms_of
 from bayescausal.posterior.checks.alarms import DOUBT
 from bayescausal.posterior.checks.result import Finding
-from bayescausal.posterior.checks.sample import some_rows, units_in
+from bayescausal.posterior.checks.sample import units_in
 from bayescausal.posterior.structure import Structure
 
 _NAME = "SEM fit indices"
@@ -68,7 +68,7 @@ def _is_straight(posterior: Structure) -> bool:
 def _correlations(posterior: Structure, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """And the number of independent, complete rows that they are worth: 0 if they are singular."""
     rows, table = posterior.rows, posterior.table
-    chosen = some_rows(rows, _MOST_CELLS // len(table.columns), rng)
+    chosen = rows.sample(_MOST_CELLS // len(table.columns), rng)
     chosen = chosen[~((rows.was_set & ~rows.was_set.all(0)) | rows.was_shifted)[chosen].any(1)]
     values = pd.DataFrame(rows.values[chosen])
     correlation = np.atleast_2d(np.nan_to_num((values - values.groupby(rows.groups[chosen]).transform("mean")).corr()))

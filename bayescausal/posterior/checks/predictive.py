@@ -11,7 +11,7 @@ from bayescausal.mechanisms.assembly import causal_stages
 from bayescausal.mechanisms.terms import Inputs
 from bayescausal.posterior.checks.alarms import in_words, judge
 from bayescausal.posterior.checks.result import Finding
-from bayescausal.posterior.checks.sample import DRAWS, Fitted, inputs_of, some_rows, units_in
+from bayescausal.posterior.checks.sample import DRAWS, Fitted, units_in
 from bayescausal.posterior.structure import Structure
 
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 4000, 150, 1000
@@ -21,7 +21,7 @@ _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 def predictive_check(posterior: Structure, fitted: Fitted) -> Finding:
     """Compares the share of each variable below five cuts, and the correlation of each pair's bins."""
     rng, names = np.random.default_rng(posterior.call.seed), [quote(name) for name in posterior.variables]
-    chosen = some_rows(fitted.rows, min(max(_CELLS // len(names), _FEWEST_ROWS), _MOST_ROWS), rng)
+    chosen = fitted.rows.sample(min(max(_CELLS // len(names), _FEWEST_ROWS), _MOST_ROWS), rng)
     replicas = replicate(posterior, fitted, chosen, rng)
     bins, tests = np.empty((1 + DRAWS, len(names), len(chosen)), np.float32), {}
     for j, name in enumerate(names):
@@ -60,7 +60,7 @@ def _p_values(posterior: Structure, statistics: np.ndarray) -> np.ndarray:
 def replicate(posterior: Structure, fitted: Fitted, chosen: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     """(draws, rows) of each variable, all drawn anew. A row keeps its past, its group and what was set in it."""
     rows, size = fitted.rows, len(posterior.variables)
-    real, was_set = inputs_of(rows, chosen), rows.was_set[chosen]
+    real, was_set = rows.inputs_at(chosen), rows.was_set[chosen]
     # A loop's members wait at their centres, where they add nothing to each other.
     drawn = [np.full((DRAWS, len(chosen)), rows.scales[j].centre) for j in range(size)]
     hidden = {

@@ -7,8 +7,6 @@ import numpy as np
 
 from bayescausal.data.table import Table
 from bayescausal.inference.score import Effort
-from bayescausal.mechanisms.rows import Rows
-from bayescausal.mechanisms.terms import Inputs
 from bayescausal.posterior.draws import Draws, Part
 from bayescausal.posterior.structure import Structure
 from bayescausal.search.scorer import Scorer
@@ -19,23 +17,6 @@ MOST_FITTED_ROWS = 5000
 
 def units_in(posterior: Structure, graph: int = 0) -> list[int]:
     return list(dict.fromkeys(posterior.weighing.graphs[graph].tolist()))
-
-
-def some_rows(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Places in `rows` of up to that many of the table's rows, each with one of its imputations."""
-    size = len(rows.table.values)
-    place = np.empty(size, int)
-    place[rows.source] = np.arange(len(rows))
-    return place[np.sort(rng.choice(size, min(count, size), replace=False))]
-
-
-def inputs_of(rows: Rows, chosen: np.ndarray) -> Inputs:
-    return Inputs.of(rows.values[chosen], rows.groups[chosen], rows.was_shifted[chosen])
-
-
-def observed(rows: Rows, chosen: np.ndarray) -> np.ndarray:
-    """(chosen, columns): which cells were not imputed."""
-    return ~np.isnan(rows.table.values[rows.source[chosen]])
 
 
 def resampled(table: Table, picked: np.ndarray) -> Table:
@@ -55,7 +36,7 @@ class Fitted:
     def __init__(self, posterior: Structure, graphs: Sequence[int], most_rows: int = MOST_FITTED_ROWS) -> None:
         rows, weighing, seed = posterior.rows, posterior.weighing, posterior.call.seed
         if len(rows.table.values) > most_rows:
-            picked = rows.source[some_rows(rows, most_rows, np.random.default_rng(seed))]
+            picked = rows.source[rows.sample(most_rows, np.random.default_rng(seed))]
             scorer = Scorer(resampled(rows.table, picked), rows.settings, seed)
             units = list(dict.fromkeys(unit for graph in graphs for unit in units_in(posterior, graph)))
             refitted = dict(zip(units, scorer.score([weighing.units[i] for i in units], Effort.LAPLACE), strict=True))

@@ -1,15 +1,16 @@
 """The quick checks, which alone decide whether a posterior's likeliest graph fits."""
 
-from scipy.special import chdtrc
-
 from bayescausal.graphs.text import quote
+from bayescausal.graphs.units import Unit
+from bayescausal.inference.score import Score
+from bayescausal.mechanisms.rows import Rows
 from bayescausal.posterior.checks.alarms import in_words, judge, quoted_columns
 from bayescausal.posterior.checks.computation import convergence
-from bayescausal.posterior.checks.independencies import missing_links
 from bayescausal.posterior.checks.result import Finding
 from bayescausal.posterior.checks.sample import units_in
 from bayescausal.posterior.structure import Structure
 from bayescausal.search.misfit import ChiSquare, unexplained
+from bayescausal.search.missing_links import missing_links
 
 # No error family is exact, so a misfit of shape must also be this large, in nats a row.
 _SHAPE_DOUBT, _SHAPE_FAILURE = 0.025, 0.05
@@ -42,14 +43,26 @@ def deciding_findings(posterior: Structure) -> tuple[Finding, ...]:
     """Those of the fit, then that of the computation. They are worked out once for each posterior."""
 
     def compute() -> tuple[Finding, ...]:
-        return _links(posterior), *_errors(posterior), convergence(posterior)
+        links = _links(posterior)
+        return links, *_errors(posterior, links), convergence(posterior)
 
     return posterior.rows.remember(("checks", posterior.weighing), compute)
 
 
+def _likeliest(posterior: Structure) -> tuple[Rows, list[Unit], list[Score], int]:
+    weighing, places = posterior.weighing, units_in(posterior)
+    return (
+        posterior.rows,
+        [weighing.units[i] for i in places],
+        [weighing.scores[i] for i in places],
+        posterior.call.seed,
+    )
+
+
 def _links(posterior: Structure) -> Finding:
     names, tests = quoted_columns(posterior), dict[str, float]()
-    for pair, p_value in missing_links(posterior).items():
+    for pair, test in missing_links(*_likeliest(posterior)).items():
+        p_value = test.p_value
         label = " with ".join(names[j] for j in sorted(pair))
         # Two variables that do not cause each other are tested from both sides.
         tests[label] = min(1, 2 * min(p_value, tests[label])) if label in tests else p_value
@@ -63,16 +76,13 @@ def _links(posterior: Structure) -> Finding:
     return Finding("implied independencies", result, detail)
 
 
-def _errors(posterior: Structure) -> list[Finding]:
-    weighing, places = posterior.weighing, units_in(posterior)
-    units, scores = [weighing.units[i] for i in places], [weighing.scores[i] for i in places]
-    found = unexplained(posterior.rows, units, scores, posterior.call.seed)
+def _errors(posterior: Structure, links: Finding) -> list[Finding]:
+    found = unexplained(*_likeliest(posterior))
     misfits = {quote(posterior.variables[position]): misfit for position, misfit in found.items()}
 
     def p_values(part: str) -> dict[str, float]:
         tests: dict[str, ChiSquare] = {name: getattr(misfit, part) for name, misfit in misfits.items()}
-        share = posterior.table.independent_share
-        return {name: float(chdtrc(test.freedom, test.value * share)) for name, test in tests.items() if test.freedom}
+        return {name: test.p_value for name, test in tests.items() if test.freedom}
 
     judged = {part: judge(p_values(part)) for part in ("dependence", "shape")}
     result, culprits = judged["shape"]
@@ -80,7 +90,8 @@ def _errors(posterior: Structure) -> list[Finding]:
         sizes = {name: misfits[name].shape.excess() / misfits[name].rows for name in culprits}
         culprits = [name for name in culprits if sizes[name] > _SHAPE_DOUBT]
         judged["shape"] = result if max(sizes.values()) > _SHAPE_FAILURE else "doubt" if culprits else "ok", culprits
-    if weighing.caution.misfit < 1 and not any(culprits for _, culprits in judged.values()):
+    alarmed = links.result in ("doubt", "failed") or any(culprits for _, culprits in judged.values())
+    if posterior.weighing.caution.misfit < 1 and not alarmed:
         # Whatever was enough to make the probabilities cautious is at least a doubt.
         _, part, name = min((p, part, name) for part in judged for name, p in p_values(part).items())
         judged[part] = "doubt", [name]

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from bayescausal.data.dependence import independent_share
-from bayescausal.data.table import Column
+from bayescausal.data.dependence import residual_share
 from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.rows import Rows
 from bayescausal.posterior.effects.cases import Cases
@@ -110,14 +109,7 @@ def bootstrap_noise(
 def row_worth(
     posterior: Structure, cases: Cases, columns: Iterable[int], cause: np.ndarray, outcome: np.ndarray
 ) -> float:
-    """What a row counts for in a regression with these residuals of the cause and the outcome.
-
-    The table's own figure is that of its most dependent pair of columns, which may have no bearing on this one.
-    """
-    share = posterior.table.independent_share
-    if share < 1 and not posterior.call.arguments.keys() & {"time", "series"}:  # the file's order is then the rows'
-        first = np.unique(cases.source[0], return_index=True)[1]
-        pair, groups = np.c_[cause, outcome][first], cases.group[0, first]
-        described = [Column(name, "continuous") for name in ("cause", "outcome")]
-        share = max(share, independent_share(described, pair, groups, np.argsort(groups, kind="stable"), [], []))
+    """What a row counts for in a regression with these residuals of the cause and the outcome."""
+    first = np.unique(cases.source[0], return_index=True)[1]
+    share = residual_share(posterior.table, np.c_[cause, outcome][first], cases.group[0, first])
     return float(share * posterior.rows.observed_share[list(columns)].min())

@@ -4,31 +4,36 @@ Given its parents, a variable is independent of all that it does not cause. So i
 to each such column, once whatever the parents explain of that column is taken out.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.linalg import orth
-from scipy.special import chdtrc
 
+from bayescausal.graphs.units import Unit
 from bayescausal.inference.residuals import residual_ranks
+from bayescausal.inference.score import Score
+from bayescausal.mechanisms.assembly import graph_of
 from bayescausal.mechanisms.forms import forms_of
-from bayescausal.posterior.checks.sample import observed, some_rows, units_in
-from bayescausal.posterior.structure import Structure
+from bayescausal.mechanisms.rows import Rows
+from bayescausal.search.misfit import ChiSquare
 
 _MOST_ROWS, _SPARE_ROWS = 2000, 10
 _COLUMN_DEGREE, _RESIDUAL_DEGREE = 3, 2
 _LEAST_NEW = 1e-3  # of a feature's variance, beyond the parents
 
 
-def missing_links(posterior: Structure) -> dict[tuple[int, int], float]:
-    """The p-value of each (variable, column) that the likeliest graph makes independent given its parents."""
-    rows, weighing, graph = posterior.rows, posterior.weighing, posterior.graph()
-    rng = np.random.default_rng(posterior.call.seed)
-    chosen = some_rows(rows, _MOST_ROWS, rng)
-    seen = observed(rows, chosen)
+def missing_links(
+    rows: Rows, units: Sequence[Unit], scores: Sequence[Score], seed: int
+) -> dict[tuple[int, int], ChiSquare]:
+    """A test of each (variable, column) that the graph makes independent given the variable's parents."""
+    graph, rng = graph_of(units, rows.table), np.random.default_rng(seed)
+    chosen = rows.sample(_MOST_ROWS, rng)
+    seen = rows.was_observed(chosen)
     features = np.stack([_features(values) for values in rows.values[chosen].T], 1)
-    found: dict[tuple[int, int], float] = {}
-    for place in units_in(posterior):
-        unit, (index, theta) = weighing.units[place], weighing.scores[place].best
+    found: dict[tuple[int, int], ChiSquare] = {}
+    for unit, score in zip(units, scores, strict=True):
+        index, theta = score.best
         read = {*unit.members, *(parent for parents in unit.parents for parent in parents)}
         effects = set().union(*(graph.descendants(rows.names[member]) for member in unit.members))
         outside = [j for j, name in enumerate(rows.names) if name not in effects and j not in unit.members]
@@ -38,7 +43,7 @@ def missing_links(posterior: Structure) -> dict[tuple[int, int], float]:
         }
         if all(set(outside) <= set(parents) for parents in given.values()):
             continue
-        ranks = residual_ranks(forms_of(rows, unit)[index], theta, chosen, rng)
+        ranks = residual_ranks(forms_of(rows, unit)[index], theta, chosen, rng, units)
         for member, parents in given.items():
             others = [j for j in outside if j not in parents]
             tested = seen[:, sorted(read)].all(1) & ~rows.was_set[chosen, member]
@@ -46,8 +51,8 @@ def missing_links(posterior: Structure) -> dict[tuple[int, int], float]:
                 known = features[tested][:, [j for j in parents if j in outside]].reshape(tested.sum(), -1)
                 candidates = (features * seen[..., None])[tested][:, others]
                 value, freedom = _chi_squares(_features(ranks[member][tested]), known, candidates)
-                p_values = chdtrc(freedom, value * rows.table.independent_share)
-                found |= {(member, j): float(p) for j, p, count in zip(others, p_values, freedom, strict=True) if count}
+                tests = zip(others, value * rows.table.independent_share, freedom, strict=True)
+                found |= {(member, j): ChiSquare(float(size), int(count)) for j, size, count in tests if count}
     return found
 
 
