@@ -7,7 +7,6 @@ from scipy import stats
 from scipy.special import expit
 
 import bayescausal as bc
-from bayescausal.posterior.effects.interventions import Shift
 
 GAUSSIAN = {"mechanisms": "linear", "noise": "gaussian"}
 
@@ -44,7 +43,7 @@ def test_conditioning_after_an_intervention(posterior):
 
 
 def test_shifts_and_random_settings(posterior):
-    assert moments(posterior.do({"x": Shift(2)}).m) == [1, np.sqrt(1.5)]
+    assert moments(posterior.do({"x": bc.Shift(2)}).m) == [1, np.sqrt(1.5)]
     assert moments(posterior.do({"x": stats.norm(2, 2)}).m) == [1, np.sqrt(2)]
     both = posterior.do({"x": [-1, 1], "m": 3})
     assert set(both.x.values) == {-1, 1} and moments(both.y) == [3, np.sqrt(2)]

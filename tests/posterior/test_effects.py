@@ -11,7 +11,6 @@ from scipy.special import expit
 
 import bayescausal as bc
 from bayescausal.posterior.effects.intervals import split_at_modes
-from bayescausal.posterior.effects.interventions import Shift
 
 GAUSSIAN = {"mechanisms": "linear", "noise": "gaussian"}
 UNIT = {"control": 0, "treated": 1}
@@ -216,7 +215,7 @@ def test_effects_on_a_loop_are_at_equilibrium():
     posterior = bc.fit(data, "z -> a -> b -> a; w -> b", cycles=True, **GAUSSIAN)
     assert near(posterior.effect("z", "b"), 0.6 / 0.7, 0.25) and near(posterior.effect("a", "b"), 0.6, 0.1)
     assert near(posterior.effect("z", "a", kind="controlled direct"), 1, 0.15)
-    moved = posterior.counterfactual(data[:3], {"a": Shift(1)}).b.mean("draw") - b[:3]
+    moved = posterior.counterfactual(data[:3], {"a": bc.Shift(1)}).b.mean("draw") - b[:3]
     assert np.allclose(moved, 0.6 / 0.7, atol=0.1)
     guessed = posterior.counterfactual({"z": 0, "w": 0, "a": 3}, {}).b.mean()
     assert float(guessed) == pytest.approx(3 * (0.6 + 0.5) / (1 + 0.25), abs=0.25)

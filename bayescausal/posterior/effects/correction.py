@@ -20,7 +20,7 @@ from bayescausal.posterior.structure import Structure
 
 _FEWEST_ROWS = 30
 _USELESS_INSTRUMENT, _WEAK_INSTRUMENT = 4.0, 10.0  # first-stage F statistics
-_MISFIT_ODDS = 0.2  # before the two estimates are compared
+_MISFIT_ODDS = 0.25  # before the two estimates are compared
 _MISFIT_SIZE = 3.0  # a wrong model's typical bias, in the corrected estimate's standard errors
 _LEAST_GAP = 0.3  # the variance of the difference between the estimates, as a share of the corrected one's
 
@@ -157,7 +157,9 @@ class _Correction:
         noise, wobble = self._noise((lever, error), influence + self.variation, weights * (dose - lever))
         corrected = self._spread(self.effects + (high - low) * slopes) + noise / np.maximum(1 + wobble, 0.1)
         if not (self.strategy.instruments and self.graph_is_given):
-            corrected = np.where(self.rng.random(self.count) < _chance_of_misfit(draws, corrected), corrected, draws)
+            size = np.abs(error - np.median(error))
+            misfit = _chance_of_misfit(draws, corrected, weights * (size - size.mean()))
+            corrected = np.where(self.rng.random(self.count) < misfit, corrected, draws)
         return corrected + self._overlap_noise(np.abs(high - low), np.ptp(dose)) * corrected
 
     def _overlap_noise(self, contrast: float, seen: float) -> np.ndarray:
@@ -172,9 +174,20 @@ class _Correction:
         return self.rng.normal(0, drift(np.array(contrast - seen), seen) / contrast, self.count)
 
 
-def _chance_of_misfit(model: np.ndarray, corrected: np.ndarray) -> float:
-    """Hausman's comparison as a Bayes factor: a right model differs from the corrected estimate only by chance."""
-    if_right = max(corrected.var() - model.var(), _LEAST_GAP * max(corrected.var(), model.var()), 1e-300)
-    if_wrong = if_right + _MISFIT_SIZE**2 * corrected.var()
-    gap = (corrected.mean() - model.mean()) ** 2
-    return float(expit(np.log(_MISFIT_ODDS) + (np.log(if_right / if_wrong) + gap / if_right - gap / if_wrong) / 2))
+def _chance_of_misfit(model: np.ndarray, corrected: np.ndarray, uneven: np.ndarray) -> float:
+    """From two signs: a gap between the estimates (Hausman's comparison), and errors whose size follows the cause.
+
+    `uneven` holds each row's part in the covariance of those two. The signs overlap, so only the stronger counts.
+    """
+    if_right = max(corrected.var() - model.var(), _LEAST_GAP * max(corrected.var(), model.var()))
+    gap = _log_bayes_factor(corrected.mean() - model.mean(), if_right, corrected.var())
+    spread = _log_bayes_factor(uneven.sum(), uneven @ uneven, uneven @ uneven)
+    return float(expit(np.log(_MISFIT_ODDS) + max(gap, spread)))
+
+
+def _log_bayes_factor(value: float, if_right: float, unit: float) -> float:
+    """That a Normal statistic has a bias, on top of the variance that it has if the model is right."""
+    if not if_right:
+        return 0.0
+    if_wrong = if_right + _MISFIT_SIZE**2 * unit
+    return (np.log(if_right / if_wrong) + value**2 * (1 / if_right - 1 / if_wrong)) / 2
