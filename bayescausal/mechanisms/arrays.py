@@ -16,7 +16,10 @@ class _NumPy:
 
     @staticmethod
     def logsumexp(values: np.ndarray, axis: int, keepdims: bool = False) -> np.ndarray:
-        return np.logaddexp.reduce(values, axis=axis, keepdims=keepdims)
+        """Several times quicker than SciPy's."""
+        peak = np.maximum(values.max(axis, keepdims=True), -1e300)
+        total = peak + np.log(np.exp(values - peak).sum(axis, keepdims=True) + 1e-300)
+        return total if keepdims else total.squeeze(axis)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(np, name)

@@ -174,13 +174,20 @@ class Form:
         """[cause, effect] standardised slopes among the members."""
         return theta[..., np.maximum(self.inner_slopes, 0)] * (self.inner_slopes >= 0)
 
+    def _system(self, theta: Array, is_set: np.ndarray) -> Array:
+        return np.eye(len(self.members)) - self.feedback(theta) * ~np.asarray(is_set)[..., None, :]
+
+    def log_jacobian(self, xp: Namespace, theta: Array, is_set: np.ndarray) -> Array:
+        """Of a loop, for one row. `is_set` has the members along its last axis."""
+        return xp.log(xp.abs(xp.linalg.det(self._system(theta, is_set))))
+
     def equilibrium(self, theta: np.ndarray, open_loop: np.ndarray, is_set: np.ndarray) -> np.ndarray:
         """Where a loop settles. Members lie along the last axis, in the data's units.
 
         `open_loop` is each member's value with the other members at their centres or, where `is_set`, its set value.
         """
         centre, spread = np.array([(self.rows.scales[j].centre, self.rows.scales[j].spread) for j in self.members]).T
-        system = np.eye(len(centre)) - self.feedback(theta) * ~np.asarray(is_set)[..., None, :]
+        system = self._system(theta, is_set)
         return centre + spread * (((open_loop - centre) / spread)[..., None, :] @ np.linalg.inv(system))[..., 0, :]
 
     @cached_property

@@ -21,19 +21,31 @@ class Observed(NamedTuple):
     shape: Array
 
 
+def joint_log_densities(xp: Namespace, form: Form, theta: Array, members: Sequence[Observed]) -> list[Array]:
+    """Of no member, the first, the first two and so on, jointly with each node or component along the last axis.
+
+    A member that was set counts for nothing.
+    """
+    log_weights, parts = (_in_closed_form if form.is_closed else _on_grid)(xp, form, theta, members)
+    totals = [log_weights]
+    for each, part in zip(members, parts, strict=True):
+        totals.append(totals[-1] + xp.where(each.is_set[..., None], 0.0, part))
+    return totals
+
+
 def conditional_log_density(xp: Namespace, form: Form, theta: Array, members: Sequence[Observed]) -> Array:
     """Of the last member, given those before it."""
-    log_weights, parts = (_in_closed_form if form.is_closed else _on_grid)(xp, form, theta, members)
-    for each, part in zip(members[:-1], parts, strict=False):
-        log_weights = log_weights + xp.where(each.is_set[..., None], 0.0, part)
-    return xp.logsumexp(log_weights + parts[-1], axis=-1) - xp.logsumexp(log_weights, axis=-1)
+    *_, before, after = joint_log_densities(xp, form, theta, members)
+    return xp.logsumexp(after, axis=-1) - xp.logsumexp(before, axis=-1)
 
 
 def _on_grid(xp: Namespace, form: Form, theta: Array, members: Sequence[Observed]) -> tuple[Array, list[Array]]:
     nodes, log_weights = form.grid
     parts = []
     for each in members:
-        predictors = each.predictors[..., None, :] + (nodes[:, None, :] * form.loadings(xp, theta, each.member)).sum(-1)
+        predictors = each.predictors[..., None, :] + (
+            nodes[:, None, :] * form.loadings(xp, theta, each.member)[..., None, :, :]
+        ).sum(-1)
         response = form.equations[each.member].response
         parts.append(response.log_density(xp, each.value[..., None], predictors, each.shape[..., None, :]))
     return log_weights, parts
@@ -48,12 +60,14 @@ def _in_closed_form(xp: Namespace, form: Form, theta: Array, members: Sequence[O
             weight, variance = shared_scale_nodes()
             mean = 0 * weight
         else:
-            weight, mean, variance = components_of(xp, theta[form.span(cause.shapes)], cause.components)
-        log_weights = log_weights + xp.log(weight)[joint[:, column]]
-        hidden += [(mean[joint[:, column]], variance[joint[:, column]])] * cause.width
+            weight, mean, variance = components_of(xp, theta[..., form.span(cause.shapes)], cause.components)
+        log_weights = log_weights + xp.log(weight)[..., joint[:, column]]
+        hidden += [(mean[..., joint[:, column]], variance[..., joint[:, column]])] * cause.width
         column += cause.width
-    loadings = [form.loadings(xp, theta, each.member)[0] for each in members]
-    covariance = [[sum(a[h] * b[h] * v for h, (_, v) in enumerate(hidden)) for b in loadings] for a in loadings]
+    loadings = [form.loadings(xp, theta, each.member)[..., 0, :, None] for each in members]
+    covariance = [
+        [sum(a[..., h, :] * b[..., h, :] * v for h, (_, v) in enumerate(hidden)) for b in loadings] for a in loadings
+    ]
     errors = []
     for i, each in enumerate(members):
         response, chosen, scale = (
@@ -64,7 +78,7 @@ def _in_closed_form(xp: Namespace, form: Form, theta: Array, members: Sequence[O
         weight, mean, variance = (moment[..., chosen] for moment in components_of(xp, each.shape, response.size))
         log_weights = log_weights + xp.log(weight)
         covariance[i][i] = covariance[i][i] + scale**2 * variance + response.floor**2
-        shared = sum(loadings[i][h] * m for h, (m, _) in enumerate(hidden))
+        shared = sum(loadings[i][..., h, :] * m for h, (m, _) in enumerate(hidden))
         errors.append(
             (response.latent(xp, each.value, each.shape) - each.predictors[..., 0])[..., None] - scale * mean - shared
         )

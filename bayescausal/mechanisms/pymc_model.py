@@ -192,7 +192,7 @@ def _loop(unit: _UnitParameters, inputs: Inputs, filled: np.ndarray) -> dict[int
         densities = []
         for form, flat in zip(unit.forms, map(pt.flatten, thetas), strict=True):
             theta, known = _joined(form, [flat]), given(parents, value)
-            total = pt.log(pt.abs(pt.linalg.det(np.eye(len(members)) - form.feedback(theta) * ~was_set[:, None, :])))
+            total = form.log_jacobian(pt, theta, was_set)
             for m, equation in enumerate(form.equations):
                 predictors, shape = form.predictors(pt, theta, m, known), form.shape(pt, theta, m, known)
                 total += ~was_set[:, m] * equation.response.log_density(pt, value[:, m], predictors, shape)

@@ -1,6 +1,6 @@
 """How far evidence may be trusted: the power to which it is raised before it becomes probability.
 
-Where the best graph leaves M nats unexplained, a rival could gain or lose that much by flaws that have nothing to do
+Where the best graph leaves M nats a variable unexplained, a rival could gain or lose that much by flaws that have nothing to do
 with causation. So differences of evidence are counted in units that grow with M: the power is 1 / (1 + M / c).
 """
 
@@ -16,7 +16,8 @@ from bayescausal.search.scorer import Scorer
 _FALSE_ALARM = 0.01
 # The unexplained log likelihood that halves the evidence. An error's shape may be roughly right without harm,
 # but dependence on a cause is the very thing that tells one graph from another.
-_DEPENDENCE_NATS, _SHAPE_NATS = 3.0, 30.0
+_DEPENDENCE_NATS, _SHAPE_NATS = 2.0, 20.0
+_FEWEST_ROWS = 50  # however bad the fit, the data count for this many rows
 _SLIGHT = 0.8  # a factor above this is within the noise of the tests
 
 
@@ -39,9 +40,9 @@ def caution_for(scorer: Scorer, best: Sequence[Unit], listed: bool) -> Caution:
     fitted = rows, best, scorer.score(best, Effort.LAPLACE), scorer.seed
     misfits, links = unexplained(*fitted).values(), missing_links(*fitted).values() if listed else ()
     count, false_alarm = len(rows.table.values), _FALSE_ALARM / len(misfits)
-    doubts = [link.excess(_FALSE_ALARM / len(links)) / _DEPENDENCE_NATS for link in links]
+    doubt = sum(link.excess(_FALSE_ALARM / len(links)) for link in links) / _DEPENDENCE_NATS
     for misfit in misfits:
         dependence, shape = misfit.dependence.excess(false_alarm), misfit.shape.excess(false_alarm)
-        doubts.append((dependence / _DEPENDENCE_NATS + shape / _SHAPE_NATS) * count / max(misfit.rows, 1))
-    factor = 1 / (1 + max(doubts))
+        doubt += (dependence / _DEPENDENCE_NATS + shape / _SHAPE_NATS) * count / max(misfit.rows, 1)
+    factor = max(1 / (1 + doubt / len(misfits)), _FEWEST_ROWS / count)
     return Caution(rows.table.independent_share, float(rows.observed_share.min()), factor if factor < _SLIGHT else 1.0)
