@@ -35,8 +35,8 @@ _DOUBT = 0.2  # the chance that two draws give a variable different units
 _LIKELY = 0.05
 _ROUNDS = 30
 _MOST_ALWAYS_ANNEALED = 20  # variables
-# Budgets of units for each variable, before tempering and again after it.
-_SINGLES, _JOINS = 100, 30
+# Budgets for each variable: parent sets, and the cost of districts and loops.
+_BUDGETS, _TEMPERED_BUDGETS = (100, 30), (40, 10)
 
 
 @dataclass(frozen=True)
@@ -117,9 +117,10 @@ class _Search:
         self._score(range(len(self.catalogue)), Effort.GLANCE)
 
     def settle(self, power: float) -> None:
-        self.power, self.complete = power, True
+        self.power = power
         self.sets.start(power)
-        self._singles_left, self.joins.budget = (each * max(10, self.variables) for each in (_SINGLES, _JOINS))
+        budgets = _BUDGETS if power == 1 else _TEMPERED_BUDGETS
+        self._singles_left, self.joins.budget = (each * max(10, self.variables) for each in budgets)
         if self.sets.possible <= _SCORE_ALL:
             self._score(self.sets.everything(), Effort.GLANCE)
         if not self.sets.is_exhaustive:

@@ -29,6 +29,7 @@ _DISCRETE_COST = 6.0  # of scoring a district with a discrete member, against on
 _TALL = 10_000  # rows, past which districts are rationed more tightly
 _MOST_PROMISE = 20.0  # in log evidence; larger promises are often false, so only a tenth of the excess counts
 _SURE_BONUS = 4.5  # where some hidden cause or loop is certain, its details deserve a wider look
+_WIDEST_PENALTY = 6.0  # the widest districts are so many that they would use up the budget
 _WORST_SURPRISE = 40.0
 _ROUND_BUDGET = 2.5  # for each variable
 _MOST_RINGS = 30  # for each variable
@@ -73,6 +74,7 @@ class Joins:
                 rank = odds + power * _discounted(move.evidence + hope) + move.prior - 2 * log(move.cost)
                 sure = [is_sure[member] for unit in move.old for member in unit.members]
                 rank += _SURE_BONUS * (sum(sure) / len(sure)) ** 2
+                rank -= _WIDEST_PENALTY * (_is_widest(move.new) and not _is_widest(move.old))
                 if rank > _WORTH_TRYING and self._fresh(move):
                     ranked.append((rank, move, graph))
 
@@ -194,12 +196,16 @@ class Joins:
         return admitted
 
     def _has_had_its_turn(self, members: tuple[int, ...], admitted: list[int]) -> bool:
-        share = _PER_TEAM + self._tries[np.ix_(members, members)].min() // 5
+        share = _PER_TEAM + int(self._tries[np.ix_(members, members)].min()) // 5
         return sum(self.catalogue.units[i].members == members for i in admitted) >= share
 
     def _makes_cycle(self, move: Move, graph: np.ndarray) -> bool:
         kept = [unit for unit in self.catalogue.units_of(graph) if unit not in move.old]
         return not is_acyclic([*kept, *move.new])
+
+
+def _is_widest(units: Iterable[Unit]) -> bool:
+    return any(unit.hidden and len(unit.members) == MOST_CONFOUNDED for unit in units)
 
 
 def _discounted(promise: float) -> float:
