@@ -30,8 +30,8 @@ def climb(target: Target, guess: Guess, starts: np.ndarray, hopeless: float, rac
     ratio = target.row_count / thin.row_count
     points, covariances = starts.copy(), np.tile(guess.covariance * ratio, (len(starts), 1, 1))
     if race and len(points) > 3:
-        kept = np.argsort(-thin.climb(points, covariances, _HEAT_STEPS))[: (len(points) + 1) // 2]
-        points, covariances = points[kept], covariances[kept]
+        leaders = np.argsort(-thin.climb(points, covariances, _HEAT_STEPS))[: (len(points) + 1) // 2]
+        points, covariances = points[leaders], covariances[leaders]
     values = thin.climb(points, covariances, _STEPS, hopeless if thin is target else -np.inf)
     mirrored = twins(target.form, points[values.argmax()])
     if mirrored:

@@ -159,8 +159,8 @@ def _layout(form: Form, worth: float) -> Layout:
     joint = form.joint_components if form.is_closed else _NO_INDICES
     nodes = np.column_stack(form.grid) if form.causes and not form.is_closed else np.zeros((1, dimensions + 1))
     padded = np.zeros((len(tables), max(map(len, tables))))
-    for row, table in zip(padded, tables, strict=True):
-        row[: len(table)] = table
+    for source, table in enumerate(tables):
+        padded[source, : len(table)] = table
     weight = rows.remember(("weight", worth), lambda: (worth * rows.weight).astype(np.float32))
     return Layout(
         np.concatenate(features),

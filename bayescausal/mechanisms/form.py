@@ -77,7 +77,7 @@ class Form:
         if len({block.name for block in blocks}) < len(blocks):
             raise InputError("Two parameters would get the same name. Rename the columns that hold '->' or '*'.")
         own = dict(self._own_priors())
-        return [Block.normal(b.name, *own[b.name], b.labels) if b.name in own else b for b in blocks]
+        return [Block.normal(b.name, own[b.name][0], own[b.name][1], b.labels) if b.name in own else b for b in blocks]
 
     def _own_priors(self) -> Iterator[tuple[str, Sequence[float]]]:
         priors = self.rows.settings.priors
@@ -221,4 +221,4 @@ def _joint_components(sizes: tuple[int, ...], repeats: tuple[int, ...]) -> np.nd
 def _log_stable_share(mean: tuple[float, ...], sd: tuple[float, ...], size: int) -> float:
     slopes = np.random.default_rng(0).normal(mean, sd, (4000, size**2)).reshape(-1, size, size)
     stable = np.count_nonzero(np.abs(np.linalg.eigvals(slopes)).max(1) < 1)
-    return float(np.log(max(stable, 1) / len(slopes)))
+    return float(np.log(max(int(stable), 1) / len(slopes)))

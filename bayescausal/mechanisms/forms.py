@@ -32,7 +32,7 @@ def forms_of(rows: Rows, unit: Unit) -> list[Form]:
         for member, parents in zip(unit.members, unit.parents, strict=True)
     ]
     nodes.sort(key=lambda node: node.name)
-    changes = _CHANGE_WEIGHTS if rows.table.group_labels else {"same": 1.0}
+    changes: dict[Change, float] = _CHANGE_WEIGHTS if rows.table.group_labels else {"same": 1.0}
     forms = []
     for change, weight in changes.items():
         if unit.is_loop and change == "different":

@@ -72,8 +72,16 @@ def all_mechanisms() -> dict[str, Mechanism]:
 
 def chosen_mechanisms(choice: str | Sequence[str]) -> list[Mechanism]:
     known = all_mechanisms()
-    names = list(known) if choice == "auto" else [choice] if isinstance(choice, str) else list(choice)
-    for name in names or [choice]:
+    names = (
+        list(known)
+        if choice == "auto"
+        else [choice]
+        if isinstance(choice, str)
+        else list(choice)
+        if isinstance(choice, Sequence)
+        else [choice]
+    )
+    for name in names or [""]:
         if not isinstance(name, str) or name not in known:
             raise InputError(unknown_name("mechanism", name, ["auto", *known]))
     return [mechanism for name, mechanism in known.items() if name in names]

@@ -122,7 +122,7 @@ def _variable(unit: _UnitParameters, position: int, inputs: Inputs) -> Array:
     typical = np.quantile(rows.scales[position].sample, 0.5, method="lower")
     cells = np.nan_to_num(observed, nan=typical).astype(dtype)
 
-    # PyMC hands a distribution its parameters by position. Here they have names, and all but the first three a last axis.
+    # PyMC hands a distribution its parameters by position. Here they have names. Past the third, each has a last axis.
     given: dict[Any, Array] = {"choice": unit.choice, "is set": was_set, "set to": was_set * cells}
     for m in earlier:
         given[m] = pt.stack([inputs.values[members[m]], 1.0 * rows.table.was_set[:, members[m]]], -1)
@@ -154,7 +154,7 @@ def _variable(unit: _UnitParameters, position: int, inputs: Inputs) -> Array:
     def draw(*parameters: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
         known = dict(zip(given, parameters, strict=True))
         k = int(np.ravel(known["choice"])[0])
-        predictors = known.get((k, "forward"), known[k, member, "predictors"])
+        predictors = known[(k, "forward") if unit.forms[k].causes else (k, member, "predictors")]
         predictors = np.broadcast_to(
             predictors, (*(np.shape(known["is set"]) if size is None else size), predictors.shape[-1])
         )

@@ -1,7 +1,7 @@
 """How far evidence may be trusted: the power to which it is raised before it becomes probability.
 
-Where the best graph leaves M nats a variable unexplained, a rival could gain or lose that much by flaws that have nothing to do
-with causation. So differences of evidence are counted in units that grow with M: the power is 1 / (1 + M / c).
+Where the best graph leaves M nats a variable unexplained, a rival could gain or lose that much by flaws that have
+nothing to do with causation. So evidence is counted in units that grow with M: the power is 1 / (1 + M / c).
 """
 
 from collections.abc import Sequence

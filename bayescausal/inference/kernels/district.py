@@ -16,9 +16,18 @@ from bayescausal.inference.kernels.elementary import (
     invert,
     normalise,
 )
-from bayescausal.inference.kernels.layout import FIRST_ACTIVE, GROUP, SHAPE_SETS, SIZE, SLOT, START, STOP, Layout
-
-Vector = Matrix = np.ndarray
+from bayescausal.inference.kernels.layout import (
+    FIRST_ACTIVE,
+    GROUP,
+    SHAPE_SETS,
+    SIZE,
+    SLOT,
+    START,
+    STOP,
+    Layout,
+    Matrix,
+    Vector,
+)
 
 
 @compiled

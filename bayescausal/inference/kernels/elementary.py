@@ -28,7 +28,7 @@ _DIGEST = zlib.crc32(b"".join(path.read_bytes() for pattern in _SOURCES for path
 
 
 def exported(function: Any) -> Any:
-    """Compile for Python to call, and cache. Numba watches only the function's own file, so the name watches the rest."""
+    """Compile and cache. Numba watches only the function's own file, so its name stands for the other sources."""
     function.__qualname__ += f"_{_DIGEST:x}"
     return njit(cache=True, **_OPTIONS)(function)
 

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+Vector = np.ndarray
+Matrix = np.ndarray
+
 CHUNK = 256
 
 # Columns of Layout.sources. A source is a member's error or, in closed form, one dimension of a hidden cause.

@@ -15,10 +15,10 @@ from bayescausal.inference.kernels.layout import (
     START,
     STOP,
     Layout,
+    Matrix,
+    Vector,
 )
 from bayescausal.inference.kernels.responses import respond
-
-Vector = Matrix = np.ndarray
 
 
 @compiled

@@ -20,10 +20,9 @@ from bayescausal.inference.kernels.elementary import (
     normalise,
     softplus,
 )
-from bayescausal.inference.kernels.layout import EVEN, FAMILY, INFLATED, SIZE
+from bayescausal.inference.kernels.layout import EVEN, FAMILY, INFLATED, SIZE, Matrix, Vector
 from bayescausal.mechanisms.responses.base import Family
 
-Vector = Matrix = np.ndarray
 WORK_ROWS = 8  # and two for each component or level
 
 
