@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from bayescausal.data.table import Table
-from bayescausal.errors import GraphError, InputError, LimitError
+from bayescausal.errors import GraphError, InputError, LimitError, unknown_name
 from bayescausal.graphs.candidate_sets import candidate_set
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
 
 MOST_CANDIDATES = 10_000
+_FITTING_ROUNDS = 50
 
 
 def named_candidates(
@@ -24,18 +25,23 @@ def named_candidates(
         if any(arrow in str(candidates) for arrow in ("->", "<-")):
             raise InputError(f"compare takes several graphs, as in [{candidates!r}, ...]. For one graph, use fit.")
         return candidate_set(candidates, variables, cycles=cycles), {}
-    if not isinstance(candidates, Iterable) or hasattr(candidates, "edges"):
+    if not isinstance(candidates, Iterable) or any(hasattr(candidates, part) for part in ("edges", "columns")):
         raise InputError("compare takes a list or a dict of graphs, or the name of a set. For one graph, use fit.")
     pairs = list(candidates.items() if isinstance(candidates, Mapping) else ((None, each) for each in candidates))
     if len(pairs) > MOST_CANDIDATES:
         raise LimitError(f"There are {len(pairs):,} candidates, and the limit is {MOST_CANDIDATES:,}. Use discover.")
-    graphs, models = {}, {}
+    graphs, models, nodes = {}, {}, dict[str, None]()
     for name, candidate in pairs:
         if "pymc" in sys.modules and isinstance(candidate, sys.modules["pymc"].Model):
             models[f"model {len(models) + 1}" if name is None else str(name)] = candidate
         else:
-            graph = Graph(candidate, cycles=cycles).rename(variables or {})
-            graphs[str(graph if name is None else name)] = graph
+            graph = Graph(candidate, cycles=cycles)
+            nodes |= dict.fromkeys(graph.nodes)
+            graph = graph.rename(variables or {})
+            graphs[(str(graph) or "no link") if name is None else str(name)] = graph
+    for name in variables or {}:
+        if name not in nodes:
+            raise GraphError(f"{unknown_name('variable', name, nodes)} Map the graphs' names to your columns.")
     if not graphs:
         raise InputError("There is no graph among the candidates. Give at least one, which also names the columns.")
     return graphs, models
@@ -69,19 +75,19 @@ def obeying(graphs: Mapping[str, Graph], knowledge: Knowledge | None) -> tuple[d
     """The graphs that the knowledge allows, their log priors, and a note for each one that it rules out."""
     if knowledge is None:
         return dict(graphs), np.zeros(len(graphs)), []
-    nodes = set(next(iter(graphs.values())).nodes)
-    statements = knowledge.to_dict()
-    for keyword in ("required", "required_paths", "edge_probabilities"):  # of other columns, these demand nothing here
-        statements[keyword] = [each for each in statements.get(keyword, []) if nodes.issuperset(each[:2])]
-    knowledge = Knowledge.from_dict(statements)
     faults = {name: knowledge.violation(graph) for name, graph in graphs.items()}
     kept = {name: graph for name, graph in graphs.items() if not faults[name]}
-    notes = [f"The knowledge rules out {name}: {fault}" for name, fault in faults.items() if fault]
+    notes = [f"The knowledge rules out {name}: {fault}." for name, fault in faults.items() if fault]
     if not kept:
         raise GraphError(f"{notes[0]} No candidate is left. Change the graphs or the knowledge.")
-    log_priors = np.zeros(len(kept))
-    for edge, probability in knowledge.edge_probabilities.items():
-        present = np.array([edge in graph.edges for graph in kept.values()])
-        if present.any() and not present.all():
-            log_priors += np.log(np.where(present, probability / present.sum(), (1 - probability) / (~present).sum()))
-    return kept, log_priors, notes
+    return kept, _log_priors(list(kept.values()), knowledge.edge_probabilities), notes
+
+
+def _log_priors(graphs: list[Graph], edge_probabilities: Mapping[tuple[str, str], float]) -> np.ndarray:
+    """The flattest prior that gives each edge its probability, by iterative proportional fitting."""
+    stated = [(np.array([edge in graph.edges for graph in graphs]), p) for edge, p in edge_probabilities.items()]
+    log_priors = np.zeros(len(graphs))
+    for present, probability in [each for each in stated if each[0].any() and not each[0].all()] * _FITTING_ROUNDS:
+        for side, share in ((present, probability), (~present, 1 - probability)):
+            log_priors[side] += np.log(share) - np.logaddexp.reduce(log_priors[side])
+    return log_priors

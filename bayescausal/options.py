@@ -7,7 +7,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, TypedDict
 
+import numpy as np
+
 from bayescausal.data.prepare import prepare
+from bayescausal.data.reading import read_table
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.knowledge import Knowledge
@@ -38,27 +41,52 @@ class Options(TypedDict, total=False):
 
 _READING = ("types", "interventions", "groups", "lags", "time", "series")
 _WITHOUT_EFFECT = ("progress", "executor", "cache", "seed")
+_FLAG = bool | np.bool_, "True or False"
+_TAKES: dict[str, tuple[Any, str]] = {
+    "seed": (Integral, "a whole number, 0 or above"),
+    "lags": (Integral, "a whole number, 0 or above"),
+    "progress": _FLAG,
+    "cycles": _FLAG,
+    "confounders": _FLAG,
+    "mechanisms": (Sequence, "a name such as 'linear', or a list of names"),
+    "knowledge": (Knowledge | str | Path, "bc.Knowledge(...) or a file's path"),
+    "cache": (str | Path, "the path of a folder"),
+    "variables": (Mapping, "a dict from the names in the graphs to your columns"),
+}
 
 
 class Setup:
-    def __init__(self, data: Any, options: Options) -> None:
+    def __init__(self, data: Any, options: Options, **own: Any) -> None:
+        """`own` holds the keywords that only this verb has. None stands for the default, but never for a seed."""
         for name in options:
             if name not in Options.__annotations__:
                 raise InputError(unknown_name("keyword", name, Options.__annotations__))
-        self.data, self.options = data, dict[str, Any](options)
+        for name, value in {**options, **own}.items():
+            kind, remedy = _TAKES.get(name, (object, ""))
+            unset = value is None and name not in ("seed", "confounders")
+            if not unset and (not isinstance(value, kind) or (kind is Integral and value < 0)):
+                raise InputError(f"{name}={value!r} is not usable. Give {remedy}.")
+        self.data = data
+        self.options: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         self.seed, self.cycles = options.get("seed", 0), bool(options.get("cycles"))
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise InputError(f"seed={self.seed!r} is not usable. Give a whole number, 0 or above.")
-        chosen = {name: self.options[name] for name in ("mechanisms", "noise", "hidden") if name in options}
+        chosen = {name: self.options[name] for name in ("mechanisms", "noise", "hidden") if name in self.options}
         self.settings = Settings(**chosen, priors=Priors.of(options.get("priors")))
         knowledge = options.get("knowledge")
         self.knowledge = Knowledge.read(knowledge) if isinstance(knowledge, str | Path) else knowledge
-        if not isinstance(self.knowledge, Knowledge | None):
-            raise InputError(f"knowledge={knowledge!r} is not understood. Give bc.Knowledge(...) or a file's path.")
 
     def table(self, **choices: Any) -> Table:
         reading = {name: self.options[name] for name in _READING if name in self.options}
         return prepare(self.data, **reading | choices, seed=int(self.seed))
+
+    def knowledge_of(self, table: Table) -> Knowledge | None:
+        """The knowledge may also speak of columns that are not analysed."""
+        if self.knowledge is None:
+            return None
+        if others := [name for name in self.knowledge.variables if name not in table.names]:
+            columns = set(map(str, read_table(self.data).columns))
+            others = [name for name in others if name in columns]
+        self.knowledge.on([*table.names, *others], cycles=self.cycles)  # refuses unknown names and contradictions
+        return self.knowledge.among(table.names)
 
     @contextmanager
     def scorer(self, table: Table) -> Iterator[Scorer]:

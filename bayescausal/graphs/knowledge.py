@@ -93,6 +93,35 @@ class Knowledge:
         pairs = chain(*(getattr(self, keyword) for keyword in _PAIR_KEYWORDS), self.edge_probabilities)
         return tuple(dict.fromkeys(chain(*pairs, *self.tiers, self.exogenous, self.sinks)))
 
+    def among(self, names: Iterable[str]) -> "Knowledge":
+        """What is still known when only these variables are analysed. A chain through the others becomes a path.
+
+        >>> Knowledge(required="a -> b -> c", sinks="d").among("ac")
+        Knowledge(required_paths=[['a', 'c']])
+        """
+        kept = set(names)
+        if kept.issuperset(self.variables):
+            return self
+        required = self._required_paths_graph()
+        paths = (
+            required.directed_path(cause, effect) or ()
+            for cause in kept.intersection(required.nodes)
+            for effect in kept & required.descendants(cause) - {cause}
+        )
+        bridges = [(path[0], path[-1]) for path in paths if not kept.issuperset(path)]
+        pairs = {key: [pair for pair in getattr(self, key) if kept.issuperset(pair)] for key in _PAIR_KEYWORDS}
+        pairs["required_paths"] += bridges
+        pairs["forbidden"] = [edge for edge in pairs["forbidden"] if edge not in bridges]
+        return Knowledge(
+            **pairs,
+            tiers=[[name for name in tier if name in kept] for tier in self.tiers if kept.intersection(tier)],
+            exogenous=[name for name in self.exogenous if name in kept],
+            sinks=[name for name in self.sinks if name in kept],
+            edge_probabilities={
+                edge: p for edge, p in self.edge_probabilities.items() if kept.issuperset(edge) and edge not in bridges
+            },
+        )
+
     def on(self, names: Iterable[str], *, cycles: bool = False) -> Constraints:
         """The knowledge as arrays over these variables. `cycles` says whether graphs may have feedback."""
         columns = dict.fromkeys(map(str, names))

@@ -5,14 +5,33 @@ from typing import Any
 
 import numpy as np
 
+from bayescausal.data.table import Table
 from bayescausal.errors import InputError
 from bayescausal.inference.proposal import log_sum_exp
 
 _CHAINS, _PARTICLES, _TOLERANCE = 4, (1500, 6000), 0.25
 
 
-def observed_cells(model: Any) -> int:
-    return sum(int(model.rvs_to_values[variable].size.eval()) for variable in model.observed_RVs)
+def require_same_data(name: str, model: Any, table: Table) -> None:
+    """Evidences compare only on the same values: rescaling a column alone moves one by a nat or so for each row."""
+    observed = [np.ravel(model.rvs_to_values[variable].eval()) for variable in model.observed_RVs]
+    seen = np.sort(np.concatenate([[], *observed]))
+    values = table.values[:, : len(table.names)]
+    explained = ~np.isnan(values) & ~table.was_set
+    if len(seen) != explained.sum():
+        raise InputError(
+            f"The model {name!r} observes {len(seen):,} values, but the graphs explain {explained.sum():,}: all of "
+            f"{', '.join(table.names)}. Evidences compare only on the same data, so model every column, causes too."
+        )
+    for j, column in enumerate(table.columns[: len(table.names)]):
+        cells = values[explained[:, j], j]
+        slack = 1e-6 * np.abs(cells)  # for single precision
+        absent = np.searchsorted(seen, cells - slack) == np.searchsorted(seen, cells + slack, "right")
+        if column.kind == "continuous" and absent.any():
+            raise InputError(
+                f"The model {name!r} does not observe the value {cells[absent][0]:g} of {column.name!r}. Evidences "
+                "compare only on the same data, so rescale or transform the column in the table too, or in neither."
+            )
 
 
 def own_evidence(name: str, model: Any, seed: int) -> tuple[float, float]:

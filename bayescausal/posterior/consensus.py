@@ -1,6 +1,7 @@
 """One graph that sums up a posterior."""
 
 from itertools import combinations
+from numbers import Real
 
 import networkx as nx
 import numpy as np
@@ -17,7 +18,7 @@ def consensus(posterior: Structure, threshold: float) -> Graph:
     A loop that is itself above the threshold is kept. Where the result would break the user's knowledge,
     the best graph stands in for it.
     """
-    if not 0 < threshold < 1:
+    if not (isinstance(threshold, Real) and 0 < threshold < 1):
         raise InputError(f"threshold={threshold!r} is not a probability. Give a number between 0 and 1.")
     names, weighing = posterior.variables, posterior.weighing
     loops = [

@@ -7,12 +7,12 @@ from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE, Form
 from bayescausal.mechanisms.forms import forms_of
 from bayescausal.mechanisms.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
 from bayescausal.posterior.draws import DRAWS, Draws, Part
-from bayescausal.posterior.structure import Structure
+from bayescausal.posterior.structure import Structure, Which
 
 _CHAINS = 4  # the draws are shuffled, so these are only equal slices
 
 
-def to_datatree(posterior: Structure, which: int | str) -> xr.DataTree:
+def to_datatree(posterior: Structure, which: Which) -> xr.DataTree:
     index, table = posterior.index_of(which), posterior.table
     draws = posterior.draws
     if (draws.graphs != index).any():

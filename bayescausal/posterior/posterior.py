@@ -3,7 +3,7 @@
 from html import escape
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import xarray as xr
 
@@ -14,6 +14,7 @@ from bayescausal.posterior.checks.verdict import verdict
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.datatree import to_datatree
 from bayescausal.posterior.effects.queries import EffectQueries
+from bayescausal.posterior.structure import Which
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -26,13 +27,13 @@ class Posterior(EffectQueries):
         """The edges and hidden causes above the threshold, as one graph that is acyclic unless a loop is likely."""
         return consensus(self, threshold)
 
-    def model(self, graph: Any = 0) -> "pm.Model":
-        """The PyMC model of a candidate, by name or rank, or of any Graph such as `consensus()`."""
+    def model(self, graph: Which = 0) -> "pm.Model":
+        """The PyMC model of a candidate, by name or rank, or of any graph such as `consensus()`."""
         from bayescausal.mechanisms.pymc_model import build_model
 
-        return build_model(self.rows, graph.on(self.variables) if isinstance(graph, Graph) else self.graph(graph))
+        return build_model(self.rows, self.spelt_out(graph) or self.graph(graph))
 
-    def to_datatree(self, graph: int | str = 0) -> xr.DataTree:
+    def to_datatree(self, graph: Which = 0) -> xr.DataTree:
         """Parameter draws of one candidate, the likeliest by default, for ArviZ."""
         return to_datatree(self, graph)
 

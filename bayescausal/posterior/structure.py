@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ from bayescausal.search.weighing import Weighing, log_evidences
 _RANKED = 20  # of a search's graphs
 _TIE = 1.0  # nats of evidence that are not worth a mention
 
+type Which = int | str | Graph
+
 
 @dataclass(frozen=True)
 class Call:
@@ -33,6 +36,12 @@ class Call:
     seed: int
     source: str | None = None  # the data's file name
     arguments: dict[str, Any] = field(default_factory=dict)  # the keywords that the user gave
+
+
+def _positive(count: int) -> int:
+    if not isinstance(count, Integral) or count < 1:
+        raise InputError(f"count={count!r} is not usable. Give a whole number, 1 or above.")
+    return count
 
 
 class Structure:
@@ -61,17 +70,32 @@ class Structure:
     def draws(self) -> Draws:
         return Draws(self.rows, self.weighing, self.call.seed)
 
-    def graph(self, which: int | str = 0) -> Graph:
-        """A candidate by its name, or by its rank among the graphs counting from 0."""
+    def graph(self, which: Which = 0) -> Graph:
+        """A candidate by its name, by its edges, or by its rank among the graphs counting from 0."""
         index = self.index_of(which)
         if index not in self._graphs:
             self._graphs[index] = graph_of((self.weighing.units[i] for i in self.weighing.graphs[index]), self.table)
         return self._graphs[index]
 
-    def index_of(self, which: int | str) -> int:
+    def spelt_out(self, which: Which) -> Graph | None:
+        """The graph, if it is given by its edges rather than by a candidate's name or rank."""
+        is_text = isinstance(which, str) and which not in self.weighing.names and ("->" in which or "<-" in which)
+        if not (is_text or isinstance(which, Graph)):
+            return None
+        graph = Graph(which, cycles=True).on(self.variables)
+        if any(lag > self.table.columns[-1].lag for *_, lag in graph.lagged):
+            raise InputError(f"{graph} has a longer lag than this posterior. Fit it again with more lags.")
+        return graph
+
+    def index_of(self, which: Which) -> int:
         names = self.weighing.names
         if isinstance(which, str) and which in names:
             return names.index(which)
+        if (graph := self.spelt_out(which)) is not None:
+            for index in range(len(names)):
+                if self.graph(index) == graph:
+                    return index
+            raise InputError(f"{graph} is not among this posterior's graphs. Give it to bc.fit.")
         if not isinstance(which, int | np.integer) or not 0 <= which < len(names):
             raise InputError(f"{unknown_name('graph', which, names)} Or give a rank from 0 to {len(names) - 1}.")
         return int(which)
@@ -84,7 +108,7 @@ class Structure:
     def top(self, count: int | None = _RANKED) -> pd.DataFrame:
         """The likeliest candidates. `log_bayes_factor` is against the first, and `tied` means too close to call."""
         weighing = self.weighing
-        graphs = weighing.graphs[:count]
+        graphs = weighing.graphs[: None if count is None else _positive(count) + 1]  # the first may tie with the next
         evidence, error = log_evidences(graphs, weighing.units, weighing.scores)
         texts = [str(self.graph(i)) for i in range(len(graphs))]
         listed = list(zip(weighing.names, texts, evidence, error, weighing.probabilities, strict=False))
@@ -92,11 +116,11 @@ class Structure:
         frame = pd.DataFrame(
             listed, columns=["name", "graph", "log_marginal_likelihood", "standard_error", "probability"]
         )
-        frame = frame.sort_values("probability", ascending=False, kind="stable", ignore_index=True).iloc[:count]
+        frame = frame.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
         gap = frame.log_marginal_likelihood - frame.log_marginal_likelihood[0]
         tied = gap.abs() < np.clip(2 * np.hypot(frame.standard_error, frame.standard_error[0]), _TIE, 2 * _TIE)
         tied &= frame.probability > frame.probability[0] / 10
-        return frame.assign(log_bayes_factor=gap, tied=tied & (tied.sum() > 1))
+        return frame.assign(log_bayes_factor=gap, tied=tied & (tied.sum() > 1)).iloc[:count]
 
     def _matrix(self, values: np.ndarray, name: str) -> xr.DataArray:
         names = list(self.variables)
@@ -161,10 +185,15 @@ class Structure:
 
     def probability(self, feature: Callable[[Graph], Any]) -> float:
         """The posterior mean of any function of a graph: for a yes-or-no feature, its probability."""
+        if not callable(feature) or not isinstance(feature(self.graph()), Real | np.bool_):
+            raise InputError(
+                "The feature must be a function from a graph to True, False or a number, "
+                "such as lambda graph: 'x' in graph.ancestors('y')."
+            )
         return float(sum(share * float(feature(self.graph(i))) for i, share in enumerate(self.weighing.shares)))
 
     def sample_graphs(self, count: int = 100, seed: int = 0) -> list[Graph]:
-        return [self.graph(i) for i in allot(self.weighing.shares, count, np.random.default_rng(seed))]
+        return [self.graph(i) for i in allot(self.weighing.shares, _positive(count), np.random.default_rng(seed))]
 
     @property
     def classes(self) -> pd.DataFrame:

@@ -22,7 +22,15 @@ def finding(posterior: Structure) -> list[str]:
         return [f"Fitted one graph, which is taken as given: {posterior.graph()}."]
     if posterior.call.verb == "compare":
         return _comparison(posterior)
-    return _pair(posterior) if len(posterior.variables) == 2 else _discovery(posterior)
+    is_series = posterior.table.columns[-1].lag > 0
+    if posterior.call.verb == "direction" and is_series:
+        headline, *rest = _pair(posterior)
+        return [
+            f"Within one time step, {headline[0].lower()}{headline[1:]}",
+            *rest,
+            "Every candidate allows effects with a delay; discover weighs those.",
+        ]
+    return _pair(posterior) if len(posterior.variables) == 2 and not is_series else _discovery(posterior)
 
 
 def _pair(posterior: Structure) -> list[str]:
@@ -58,7 +66,8 @@ def _pair(posterior: Structure) -> list[str]:
 
 def _comparison(posterior: Structure) -> list[str]:
     ranking = posterior.ranking
-    labels = [row.graph if row.name == row.graph else f"{row.name!r} ({row.graph})" for row in ranking.itertuples()]
+    unnamed = {name for name, text in posterior.call.arguments["candidates"].items() if name == text}
+    labels = [row.name if row.name in unnamed else f"{row.name!r} ({row.graph})" for row in ranking.itertuples()]
     chances = [percent(probability) for probability in ranking.probability]
     if len(ranking) == 1:
         return [f"There is only one distinct candidate: {labels[0]}."]
