@@ -1,11 +1,11 @@
 """The forms that a unit's model averages over, with their prior probabilities."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from bayescausal.errors import InputError, LimitError
+from bayescausal.errors import InputError, LimitError, unknown_name
 from bayescausal.graphs.units import Unit
 from bayescausal.mechanisms.equations import Change, Equation, equation, responses_for
 from bayescausal.mechanisms.form import Form
@@ -13,7 +13,7 @@ from bayescausal.mechanisms.hidden import MOST_GRID_CAUSES, SCALE_NODES, HiddenC
 from bayescausal.mechanisms.mechanism import Mechanism, Node, all_mechanisms, chosen_mechanisms
 from bayescausal.mechanisms.responses.noises import Mixture, noise_named
 from bayescausal.mechanisms.rows import Rows
-from bayescausal.mechanisms.settings import NOISES, Priors
+from bayescausal.mechanisms.settings import NOISES, Priors, Settings
 from bayescausal.mechanisms.terms import Block
 
 COMPONENTS = 5  # of a mixture error outside districts
@@ -46,8 +46,28 @@ def forms_of(rows: Rows, unit: Unit) -> list[Form]:
     return [replace(form, weight=weight / total) for form, weight in forms]
 
 
+def usable_mechanisms(settings: Settings) -> list[Mechanism]:
+    """A warp's mean has a closed form only under Gaussian and mixture errors, so it takes no others."""
+    chosen = chosen_mechanisms(settings.mechanisms)
+    unusable = [each for each in chosen if each.warped and settings.noise not in ("auto", "gaussian", "mixture")]
+    if unusable and settings.mechanisms != "auto":
+        raise InputError(
+            f"The {unusable[0].name} mechanism does not combine with noise={settings.noise!r}. "
+            "Use 'auto', 'gaussian' or 'mixture' noise."
+        )
+    return [each for each in chosen if each not in unusable]
+
+
+def check_prior_names(rows: Rows, units: Iterable[Unit]) -> None:
+    """A prior for a parameter that no form has is a typo."""
+    if wanted := rows.settings.priors.parameters:
+        names = dict.fromkeys(name for unit in units for form in forms_of(rows, unit) for name in form.places)
+        for name in wanted.keys() - names.keys():
+            raise InputError(unknown_name("parameter in the priors", name, names))
+
+
 def _suitable(nodes: list[Node], confounded: bool) -> list[Mechanism]:
-    chosen = chosen_mechanisms(nodes[0].rows.settings.mechanisms)
+    chosen = usable_mechanisms(nodes[0].rows.settings)
     suitable = [each for each in chosen if any(map(each.suits, nodes)) and (each.takes_hidden_causes or not confounded)]
     if confounded and not any(each.takes_hidden_causes for each in chosen):
         raise InputError(
@@ -61,8 +81,6 @@ def _single_forms(node: Node, change: Change) -> Iterator[Form]:
     noise = node.rows.settings.noise
     for mechanism in _suitable([node], confounded=False):
         if mechanism.warped:
-            if noise not in ("auto", "gaussian", "mixture"):
-                mechanism = replace(mechanism, warped=False)
             noises = {noise: 1.0} if noise != "auto" else {"mixture" if node.parents else "gaussian": 1.0}
         elif noise != "auto" or not node.is_continuous:
             noises = {"gaussian" if noise == "auto" else noise: 1.0}
@@ -89,6 +107,8 @@ def _is_plain(node: Node) -> bool:
 
 def _loop_form(nodes: list[Node], change: Change) -> Form:
     noise = nodes[0].rows.settings.noise
+    if all(each.name != "linear" for each in usable_mechanisms(nodes[0].rows.settings)):
+        raise InputError("Feedback loops are linear, and do not combine with these mechanisms. Add 'linear' to them.")
     equations = []
     for node in nodes:
         if not node.is_continuous or node.rows.scales[node.position].column.atom is not None:

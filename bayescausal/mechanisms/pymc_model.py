@@ -12,7 +12,7 @@ from bayescausal.graphs.graph import Graph
 from bayescausal.mechanisms.arrays import NUMPY, Array
 from bayescausal.mechanisms.assembly import causal_stages, units_of
 from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE, Form
-from bayescausal.mechanisms.forms import forms_of
+from bayescausal.mechanisms.forms import check_prior_names, forms_of
 from bayescausal.mechanisms.hidden import HiddenCause
 from bayescausal.mechanisms.marginal import Observed, conditional_log_density
 from bayescausal.mechanisms.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
@@ -31,6 +31,7 @@ class _UnitParameters:
 def build_model(rows: Rows, graph: Graph) -> pm.Model:
     table = rows.table
     units = units_of(graph, table)
+    check_prior_names(rows, units)
     filled = table.values.copy()
     filled[np.isnan(filled)] = table.imputations[:1].ravel()
     values: dict[int, Array] = {j: pt.as_tensor(filled[:, j]) for j in range(len(table.names), len(table.columns))}

@@ -36,7 +36,7 @@ def _batch(form: Form, theta: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     ]
     if form.causes:
         return NUMPY.logsumexp(joint_log_densities(NUMPY, form, theta, members)[-1], axis=-1)
-    total = form.log_jacobian(NUMPY, theta, was_set) if form.is_loop else 0.0
+    total = form.log_jacobian(NUMPY, theta, was_set) if form.is_loop else np.zeros(())
     for each, equation in zip(members, form.equations, strict=True):
         total = total + ~each.is_set * equation.response.log_density(NUMPY, each.value, each.predictors, each.shape)
     return total
