@@ -49,10 +49,10 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 __all__ = [
-    "DataError", "Effect", "Evidence", "Graph", "GraphError", "InputError", "Knowledge", "LimitError", "Posterior", "Priors",
-    "Shift", "compare", "direction", "discover", "evidence", "fit", "identify", "load", "markov_equivalent", "model", "pag",
-    "pattern", "plot_do", "plot_dose_response", "plot_edges", "plot_effect", "plot_graph", "plot_ranking",
-    "plot_residuals", "propose", "report", "simulate",
+    "DataError", "Effect", "Evidence", "Graph", "GraphError", "InputError", "Knowledge", "LimitError", "Posterior",
+    "Priors", "Shift", "compare", "direction", "discover", "evidence", "fit", "identify", "load", "markov_equivalent",
+    "model", "pag", "pattern", "plot_do", "plot_dose_response", "plot_edges", "plot_effect", "plot_graph",
+    "plot_ranking", "plot_residuals", "propose", "report", "simulate",
 ]  # fmt: skip
 
 

@@ -30,7 +30,7 @@ def named_candidates(
     pairs = list(candidates.items() if isinstance(candidates, Mapping) else ((None, each) for each in candidates))
     if len(pairs) > MOST_CANDIDATES:
         raise LimitError(f"There are {len(pairs):,} candidates, and the limit is {MOST_CANDIDATES:,}. Use discover.")
-    graphs, models, nodes = {}, {}, dict[str, None]()
+    graphs, models, nodes = dict[str, Graph](), dict[str, Any](), dict[str, None]()
     for name, candidate in pairs:
         if "pymc" in sys.modules and isinstance(candidate, sys.modules["pymc"].Model):
             models[f"model {len(models) + 1}" if name is None else str(name)] = candidate
@@ -49,7 +49,7 @@ def named_candidates(
 
 def pair_candidates(x: str, y: str, table: Table, confounders: bool, cycles: bool) -> dict[str, Graph]:
     """The six structures of a pair. In a time series, each has every lagged edge."""
-    lags = range(1, table.columns[-1].lag + 1)
+    lags = range(1, table.lags + 1)
     caused = [name for name in (x, y) if not table.was_set[:, table.position(name)].all()]
     lagged = [(cause, effect, lag) for lag in lags for cause in (x, y) for effect in caused]
     edges = [[], *([(x if effect == y else y, effect)] for effect in reversed(caused))]

@@ -88,7 +88,7 @@ def data_json(posterior: Posterior) -> dict[str, Any]:
 def _links(posterior: Posterior, least: float) -> pd.DataFrame:
     names = posterior.variables
     layers = [(0, False, posterior.edge_probabilities.values), (0, True, np.triu(posterior.confounder_probabilities))]
-    if len(posterior.table.columns) > len(names):
+    if posterior.table.lags:
         layers += [(lag, False, edges) for lag, edges in enumerate(posterior.lagged_edge_probabilities.values, start=1)]
     found = [
         (names[i], names[j], lag, hidden, chances[i, j])

@@ -2,15 +2,12 @@
 
 from argparse import Namespace
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bayescausal as bc
 from bayescausal.cli.job import EXAMPLE, EXAMPLE_PAIR, SEARCHING, Job, read_candidates, read_graph
 from bayescausal.cli.printing import Block, print_blocks, print_json
 from bayescausal.errors import InputError
-
-if TYPE_CHECKING:
-    from bayescausal.search.proposals.propose import Proposals
 
 
 def _show(job: Job, posterior: "bc.Posterior", more: Iterable[Block] = (), **more_json: Any) -> None:
@@ -65,6 +62,7 @@ def compare(arguments: Namespace) -> None:
 def _compare_methods(job: Job, own: dict[str, "bc.Graph"]) -> None:
     """The classical searches' graphs and the user's, beside the best of `discover`."""
     from bayescausal.cli.findings import HEADINGS
+    from bayescausal.reporting.methods import method_ranking
 
     picked = job.picked("columns", "exclude")
     picked = picked or ({"columns": list({node: 0 for graph in own.values() for node in graph.nodes})} if own else {})
@@ -77,27 +75,14 @@ def _compare_methods(job: Job, own: dict[str, "bc.Graph"]) -> None:
             raise InputError(f"The name {name!r} is that of a method's graph. Give yours another.")
         best = bc.discover(job.data, **picked, **job.picked("confounders"), **options).graph()
         posterior = bc.compare(job.data, {"discover": best, **own, **proposals}, **options)
-    methods = _methods(posterior, best, proposals)
+    figures = ["graph", "log_marginal_likelihood", "standard_error", "log_bayes_factor"]
+    methods = method_ranking(posterior, proposals)[["method", "answer", *figures]].astype({"answer": str})
+    methods = methods.sort_values("log_marginal_likelihood", ascending=False, kind="stable")
     table = methods[["method", "answer", *HEADINGS]].rename(columns=HEADINGS)
     lead = "Each method's own answer, with the evidence of the best graph that it allows:"
     with job.writing(posterior, proposals=proposals):
         notes = "\n".join(f"Note: {note}" for note in proposals.notes)
         _show(job, posterior, [lead, table, notes], methods=methods.round(4), method_notes=proposals.notes)
-
-
-def _methods(posterior: "bc.Posterior", best: "bc.Graph", proposals: "Proposals") -> Any:
-    ranking = posterior.ranking
-    place = {posterior.graph(name): at for at, name in enumerate(ranking.name)}
-    answers = {"discover": best, **proposals.outputs}
-    chosen = []
-    for method in answers:
-        graphs = [graph for name, graph in {"discover": best, **proposals}.items() if name.split(" ")[0] == method]
-        places = [place[graph.on(posterior.variables)] for graph in graphs]
-        chosen.append(max(places, key=ranking.log_marginal_likelihood.__getitem__))
-    table = ranking.loc[chosen, ["graph", "log_marginal_likelihood", "standard_error", "log_bayes_factor"]]
-    table.insert(0, "method", list(answers))
-    table.insert(1, "answer", [str(answer) for answer in answers.values()])
-    return table.sort_values("log_marginal_likelihood", ascending=False, kind="stable")
 
 
 def identify(arguments: Namespace) -> None:

@@ -86,6 +86,11 @@ class Table:
         """The variables, without lagged columns."""
         return tuple(column.name for column in self.columns if not column.lag)
 
+    @property
+    def lags(self) -> int:
+        """The longest lag, which is 0 unless the rows are a time series."""
+        return self.columns[-1].lag
+
     def position(self, name: str) -> int:
         """Where a column, lagged or not, stands in `columns` and `values`."""
         for position, column in enumerate(self.columns):

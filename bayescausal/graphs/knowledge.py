@@ -103,12 +103,12 @@ class Knowledge:
         if kept.issuperset(self.variables):
             return self
         required = self._required_paths_graph()
-        paths = (
-            required.directed_path(cause, effect) or ()
+        bridges = [
+            (cause, effect)
             for cause in kept.intersection(required.nodes)
             for effect in kept & required.descendants(cause) - {cause}
-        )
-        bridges = [(path[0], path[-1]) for path in paths if not kept.issuperset(path)]
+            if not kept.issuperset(required.directed_path(cause, effect) or ())
+        ]
         pairs = {key: [pair for pair in getattr(self, key) if kept.issuperset(pair)] for key in _PAIR_KEYWORDS}
         pairs["required_paths"] += bridges
         pairs["forbidden"] = [edge for edge in pairs["forbidden"] if edge not in bridges]

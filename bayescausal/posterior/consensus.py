@@ -33,7 +33,7 @@ def consensus(posterior: Structure, threshold: float) -> Graph:
         if not nx.has_path(kept, names[effect], names[cause]):
             kept.add_edge(names[cause], names[effect])
     lagged = []
-    if len(posterior.table.columns) > len(names):
+    if posterior.table.lags:
         likely = np.argwhere(posterior.lagged_edge_probabilities.values > threshold)
         lagged = [(names[cause], names[effect], int(lag) + 1) for lag, cause, effect in likely]
     shared = posterior.confounder_probabilities.values > threshold

@@ -19,7 +19,8 @@ def to_datatree(posterior: Structure, which: Which) -> xr.DataTree:
         draws = Draws(posterior.rows, posterior.weighing, posterior.call.seed, np.full(DRAWS, index))
     rng = np.random.default_rng(posterior.call.seed)
     units = list(dict.fromkeys(posterior.weighing.graphs[index]))
-    parts, variables = draws.parts(units), {}
+    parts = draws.parts(units)
+    variables: dict[str, xr.DataArray] = {}
     for unit in units:
         forms = forms_of(posterior.rows, posterior.weighing.units[unit])
         variables |= _unit_variables(forms, [part for part in parts if part.unit == unit], rng)

@@ -64,4 +64,5 @@ class Posterior(EffectQueries):
         headline, *rest = map(escape, [*self.finding, verdict(self)])
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
         ranking = self.top(6).to_html(index=False, float_format="{:.2f}".format)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{headline}</b> {" ".join(rest)}</p>{ranking}<ul>{notes}</ul></div>'
+        body = f"<p><b>{headline}</b> {' '.join(rest)}</p>{ranking}<ul>{notes}</ul>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -83,7 +83,7 @@ class Structure:
         if not (is_text or isinstance(which, Graph)):
             return None
         graph = Graph(which, cycles=True).on(self.variables)
-        if any(lag > self.table.columns[-1].lag for *_, lag in graph.lagged):
+        if any(lag > self.table.lags for *_, lag in graph.lagged):
             raise InputError(f"{graph} has a longer lag than this posterior. Fit it again with more lags.")
         return graph
 
@@ -119,7 +119,7 @@ class Structure:
         frame = frame.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
         gap = frame.log_marginal_likelihood - frame.log_marginal_likelihood[0]
         tied = gap.abs() < np.clip(2 * np.hypot(frame.standard_error, frame.standard_error[0]), _TIE, 2 * _TIE)
-        tied &= frame.probability > frame.probability[0] / 10
+        tied &= frame.probability > frame.probability[0] / 10  # else the prior has settled it
         return frame.assign(log_bayes_factor=gap, tied=tied & (tied.sum() > 1)).iloc[:count]
 
     def _matrix(self, values: np.ndarray, name: str) -> xr.DataArray:
@@ -152,7 +152,7 @@ class Structure:
     def lagged_edge_probabilities(self) -> xr.DataArray:
         """Dims (lag, cause, effect)."""
         size = len(self.variables)
-        if len(self.table.columns) == size:
+        if not self.table.lags:
             raise InputError("This posterior has no lags. Pass lags=1 or more when you fit a time series.")
         lagged = [
             self._matrix(edges, "lagged edge probability") for edges in self._edges[size:].reshape(-1, size, size)
@@ -164,7 +164,7 @@ class Structure:
         """Of each lag order, which is a graph's longest lag. All orders are scored on the same rows."""
         lags = [column.lag for column in self.table.columns]
         longest = np.array([max((lags[j] for j, _ in edges_of(unit)), default=0) for unit in self.weighing.units])
-        shares = np.bincount(longest[self.weighing.graphs].max(1), self.weighing.shares, max(lags) + 1)
+        shares = np.bincount(longest[self.weighing.graphs].max(1), self.weighing.shares, self.table.lags + 1)
         return pd.Series(shares, name="probability").rename_axis("lag order")
 
     @cached_property

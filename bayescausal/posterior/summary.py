@@ -22,7 +22,7 @@ def finding(posterior: Structure) -> list[str]:
         return [f"Fitted one graph, which is taken as given: {posterior.graph()}."]
     if posterior.call.verb == "compare":
         return _comparison(posterior)
-    is_series = posterior.table.columns[-1].lag > 0
+    is_series = posterior.table.lags > 0
     if posterior.call.verb == "direction" and is_series:
         headline, *rest = _pair(posterior)
         return [
@@ -121,7 +121,7 @@ def _discovery(posterior: Structure) -> list[str]:
         *_listing("Probably sharing a hidden cause", shared),
         *_listing("Linked, but we cannot tell which way", unclear),
     ]
-    if len(posterior.table.columns) > len(names):
+    if posterior.table.lags:
         lagged = posterior.lagged_edge_probabilities.values
         found = [(lagged[k, i, j], f"{names[i]}[-{k + 1}] -> {names[j]}") for k, i, j in np.argwhere(lagged >= LIKELY)]
         sentences += _listing("Acting with a delay", found)
@@ -152,7 +152,7 @@ def qualifications(posterior: Structure) -> list[str]:
     if caution.power < 1:
         because = " and ".join(reason for reason, factor in reasons.items() if factor < 1)
         sentences.append(
-            f"The probabilities are more cautious than the raw evidence, which counts at {min(99, 100 * caution.power):.2g}% "
-            f"of its strength, because {because}."
+            f"The probabilities are more cautious than the raw evidence, which counts at "
+            f"{min(99, 100 * caution.power):.2g}% of its strength, because {because}."
         )
     return sentences

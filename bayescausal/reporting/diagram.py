@@ -96,7 +96,7 @@ def _of_posterior(posterior: Structure, threshold: float) -> Diagram:
             diagram.links.append(Link(a, b, unclear, (TAIL, TAIL)))
     for children in sorted(sorted(map(names.index, children)) for children in likely.hidden):
         diagram.add_hidden(children, min(hidden[pair] for pair in combinations(children, 2)))
-    if len(posterior.table.columns) > len(names):
+    if posterior.table.lags:
         lagged = posterior.lagged_edge_probabilities.values
         for k, cause, effect in np.argwhere(lagged > threshold).tolist():
             diagram.add_lagged(names[cause], names[effect], k + 1, lagged[k, cause, effect])

@@ -22,7 +22,7 @@ _SHOWN_DELAYED, _STEPS = 2, 4  # steps past the longest lag
 
 def effects(posterior: Posterior, wanted: Any) -> Iterator[Block]:
     yield from _same_time(posterior, wanted)
-    if wanted is None and len(posterior.table.columns) > len(posterior.variables):
+    if wanted is None and posterior.table.lags:
         yield from _delayed(posterior)
 
 
@@ -37,7 +37,9 @@ def _delayed(posterior: Posterior) -> Iterator[Block]:
     ]
     for cause, outcome in sorted(pairs, key=lambda at: -edges[at])[:_SHOWN_DELAYED]:
         size = float(f"{posterior.rows.scales[cause].spread:.1g}")
-        responses = posterior.impulse_response(names[cause], columns[-1].lag + _STEPS, size=size).values[..., outcome]
+        responses = posterior.impulse_response(names[cause], posterior.table.lags + _STEPS, size=size).values[
+            ..., outcome
+        ]
         yield Heading(f"{names[cause]} on {names[outcome]}, over time")
         yield Paragraph(f"What follows if {size:g} is added to {names[cause]} once.")
         rows = [

@@ -34,7 +34,6 @@ _WEIGHT_COLUMNS = ("Probability", "Log evidence ± error", "Bayes factor")
 def candidates(posterior: Posterior) -> Iterator[Block]:
     is_search = posterior.call.verb == "discover"
     ranking = posterior.top(_SEARCHED if is_search else _LISTED)
-    ranking["tied"] &= ranking.probability > ranking.probability[0] / 10  # else the prior has settled it
     own = {model.name for model in posterior.weighing.own_models}
     if posterior.call.verb == "fit":
         evidence = _weights(next(ranking.itertuples()))[1]
@@ -163,7 +162,7 @@ def graph_picture(posterior: Posterior) -> Picture:
 
 def links(posterior: Posterior) -> Iterator[Block]:
     yield graph_picture(posterior)
-    names, has_lags = posterior.variables, len(posterior.table.columns) > len(posterior.variables)
+    names, has_lags = posterior.variables, posterior.table.lags > 0
     if posterior.call.verb == "fit":
         yield Code(str(posterior.graph()).replace("; ", "\n"))
     else:

@@ -61,7 +61,7 @@ def weighs_hidden_causes(posterior: Posterior) -> bool:
 
 def assumptions(posterior: Posterior) -> Iterator[Block]:
     table, settings, call = posterior.table, posterior.rows.settings, posterior.call
-    has_lags, has_hidden = len(table.columns) > len(table.names), weighs_hidden_causes(posterior)
+    has_lags, has_hidden = table.lags > 0, weighs_hidden_causes(posterior)
     mechanisms = ", ".join(mechanism.name for mechanism in chosen_mechanisms(settings.mechanisms))
     errors = "of a family learnt from the data" if settings.noise == "auto" else f"of the {settings.noise} family"
     statements = {
