@@ -14,6 +14,7 @@ from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.inference.own_model import own_evidence, require_same_data
 from bayescausal.inference.score import Effort
 from bayescausal.mechanisms.assembly import units_of
+from bayescausal.mechanisms.forms import check_prior_names
 from bayescausal.mechanisms.rows import Rows
 from bayescausal.options import Options, Setup
 from bayescausal.posterior.posterior import Posterior
@@ -98,11 +99,16 @@ def model(data: Any, graph: Any, **options: Unpack[Options]) -> "pm.Model":
 
 
 def evidence(data: Any, graph: Any, **options: Unpack[Options]) -> Evidence:
-    """The log marginal likelihood of the model that `model` returns for the same arguments."""
+    """The log marginal likelihood of the model that `model` returns for the same arguments.
+
+    With missing cells it is an approximation, which averages over imputations.
+    """
     setup = Setup(data, options)
     table, graph = _one_graph(setup, graph)
+    units = list(dict.fromkeys(units_of(graph, table)))
     with setup.scorer(table) as scorer:
-        scores = scorer.score(list(dict.fromkeys(units_of(graph, table))), Effort.PRECISE)
+        check_prior_names(scorer.rows, units)
+        scores = scorer.score(units, Effort.PRECISE)
     errors = [score.standard_error for score in scores]
     return Evidence(sum(score.log_evidence for score in scores), float(np.linalg.norm(errors)))
 

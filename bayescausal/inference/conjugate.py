@@ -8,7 +8,7 @@ import numpy as np
 from bayescausal.inference.kernels.driver import gram
 from bayescausal.inference.kernels.layout import FIRST_ACTIVE, START, STOP
 from bayescausal.inference.target import Target
-from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
+from bayescausal.mechanisms.form import CONJUGATE_RIDGE
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Conjugate:
         )
         residuals = layout.values[0] - mean.astype(np.float32) @ layout.design[:size]
         squares = weight @ residuals**2 + CONJUGATE_RIDGE * (1 + mean @ mean)
-        rows, prior_freedom = weight.sum(), CONJUGATE_FREEDOM + size - 1
+        rows, prior_freedom = weight.sum(), target.form.conjugate_freedom
         freedom = prior_freedom + rows
         log_evidence = (
             lgamma(freedom / 2)

@@ -105,6 +105,18 @@ class Form:
     def prior_sd(self) -> np.ndarray:
         return np.concatenate([block.sd for block in self.blocks])
 
+    @property
+    def conjugate_freedom(self) -> float:
+        """Of the conjugate prior: one more for each slope."""
+        return CONJUGATE_FREEDOM + len(self.prior_mean) - 2
+
+    def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        normal = rng.standard_normal((count, len(self.prior_mean)))
+        if not self.conjugate:
+            return self.prior_mean + self.prior_sd * normal
+        variance = CONJUGATE_RIDGE / rng.chisquare(self.conjugate_freedom, (count, 1))
+        return np.hstack([normal[:, :-1] * np.sqrt(variance / CONJUGATE_RIDGE), np.log(variance) / 2])
+
     def span(self, blocks: Sequence[Block]) -> slice:
         """Where adjacent blocks lie in theta."""
         return slice(self.places[blocks[0].name].start, self.places[blocks[-1].name].stop) if blocks else slice(0, 0)

@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 from bayescausal.graphs.graph import Graph
 from bayescausal.mechanisms.arrays import NUMPY, Array
 from bayescausal.mechanisms.assembly import causal_stages, units_of
-from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE, Form
+from bayescausal.mechanisms.form import CONJUGATE_RIDGE, Form
 from bayescausal.mechanisms.forms import check_prior_names, forms_of
 from bayescausal.mechanisms.hidden import HiddenCause
 from bayescausal.mechanisms.marginal import Observed, conditional_log_density
@@ -51,7 +51,7 @@ def _unit_parameters(forms: list[Form]) -> _UnitParameters:
     choice = pm.Categorical(choice_name(forms), [form.weight for form in forms]) if len(forms) > 1 else pt.constant(0)
     thetas = [_theta(form) for form in forms]
     slopes = [slopes_in_units(form, theta) for form, theta in zip(forms, thetas, strict=True)]
-    for name in slopes[0]:
+    for name in (name for name in slopes[0] if name not in forms[0].rows.names):  # a column keeps its own name
         pm.Deterministic(name, pt.stack([each[name] for each in slopes])[choice])
     drawn: dict[str, Array] = {}
     for form, theta in zip(forms, thetas, strict=True):
@@ -83,8 +83,7 @@ def _normal(name: str, block: Block, sd: Array = None) -> Array:
 def _theta(form: Form) -> Array:
     if not form.conjugate:
         return _joined(form, [_normal(parameter_name(form, block), block) for block in form.blocks])
-    freedom = CONJUGATE_FREEDOM + len(form.prior_mean) - 2
-    variance = pm.InverseGamma(parameter_name(form, form.blocks[-1]), freedom / 2, CONJUGATE_RIDGE / 2)
+    variance = pm.InverseGamma(parameter_name(form, form.blocks[-1]), form.conjugate_freedom / 2, CONJUGATE_RIDGE / 2)
     sd = pt.sqrt(variance / CONJUGATE_RIDGE)
     coefficients = [_normal(parameter_name(form, block), block, sd) for block in form.blocks[:-1]]
     return _joined(form, [*coefficients, pt.log(variance)[None] / 2])

@@ -32,6 +32,10 @@ class Priors:
     parameters: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.edges, Mapping) or not all(isinstance(e, tuple) and len(e) == 2 for e in self.edges):
+            raise InputError(f"edges={self.edges!r} is not understood. Give {{('x', 'y'): (mean, sd)}}.")
+        if not isinstance(self.parameters, Mapping):
+            raise InputError(f"parameters={self.parameters!r} is not understood. Give {{'name': (mean, sd)}}.")
         widths = {name: value for name, value in vars(self).items() if name not in ("edges", "parameters")}
         for key, pair in [*self.edges.items(), *self.parameters.items()]:
             if not (isinstance(pair, Sequence) and len(pair) == 2 and isinstance(pair[0], Real) and isfinite(pair[0])):
@@ -65,7 +69,7 @@ class Settings:
         if self.noise not in ("auto", *NOISES):
             raise InputError(unknown_name("noise", self.noise, ("auto", *NOISES)))
         counted = isinstance(self.hidden, Integral) and 1 <= int(self.hidden) <= MOST_HIDDEN_CAUSES
-        if not counted and self.hidden not in ("auto", "mixed"):
+        if (not counted or self.hidden is True) and self.hidden not in ("auto", "mixed"):
             raise InputError(
                 f"hidden={self.hidden!r} is not understood. Give 'auto', 'mixed', "
                 f"or a number of hidden causes from 1 to {MOST_HIDDEN_CAUSES}."

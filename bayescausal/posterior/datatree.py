@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE, Form
+from bayescausal.mechanisms.form import Form
 from bayescausal.mechanisms.forms import forms_of
 from bayescausal.mechanisms.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
 from bayescausal.posterior.draws import DRAWS, Draws, Part
@@ -42,19 +42,11 @@ def _array(values: np.ndarray, name: str = "", labels: tuple[str, ...] = ()) -> 
     return xr.DataArray(values.reshape([len(values) for values in coords.values()]), coords, tuple(coords))
 
 
-def _prior_draws(form: Form, rng: np.random.Generator) -> np.ndarray:
-    normal = rng.standard_normal((DRAWS, len(form.prior_mean)))
-    if not form.conjugate:
-        return form.prior_mean + form.prior_sd * normal
-    variance = CONJUGATE_RIDGE / rng.chisquare(CONJUGATE_FREEDOM + normal.shape[1] - 2, (DRAWS, 1))
-    return np.hstack([normal[:, :-1] * np.sqrt(variance / CONJUGATE_RIDGE), np.log(variance) / 2])
-
-
 def _unit_variables(forms: list[Form], parts: list[Part], rng: np.random.Generator) -> dict[str, xr.DataArray]:
     """As in the PyMC model, a parameter follows its prior in the draws whose form does not use it."""
     values: dict[str, np.ndarray] = {}
     labels: dict[str, tuple[str, ...]] = {}
-    everywhere = [(form, np.arange(DRAWS), _prior_draws(form, rng)) for form in forms]
+    everywhere = [(form, np.arange(DRAWS), form.draw_prior(rng, DRAWS)) for form in forms]
     for form, indices, theta in [*everywhere, *(part[1:] for part in parts)]:
         for name, slope in slopes_in_units(form, theta).items():
             values.setdefault(name, np.empty(DRAWS))[indices] = slope

@@ -12,6 +12,7 @@ import numpy as np
 from bayescausal.errors import InputError
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.score import Effort, Score
+from bayescausal.mechanisms.mechanism import all_mechanisms
 from bayescausal.mechanisms.rows import Rows
 
 
@@ -20,7 +21,16 @@ class ScoreCache:
 
     def __init__(self, folder: str | Path, rows: Rows, seed: int) -> None:
         digest = hashlib.sha256(
-            repr((version("bayescausal"), seed, rows.settings, rows.table.columns, rows.table.group_labels)).encode()
+            repr(
+                (
+                    version("bayescausal"),
+                    seed,
+                    rows.settings,
+                    list(all_mechanisms()),
+                    rows.table.columns,
+                    rows.table.group_labels,
+                )
+            ).encode()
         )
         for array in (rows.values, rows.weight, rows.groups, rows.was_set, rows.was_shifted):
             digest.update(array.tobytes())

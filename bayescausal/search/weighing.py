@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.score import Effort, Score
 from bayescausal.mechanisms.assembly import units_of
+from bayescausal.mechanisms.forms import check_prior_names
 from bayescausal.search.caution import Caution, caution_for
 from bayescausal.search.discovery import Diagnostics, search
 from bayescausal.search.scorer import Scorer
@@ -67,6 +69,7 @@ def weigh_listed(
         ]
     )
     units = list(places)
+    check_prior_names(scorer.rows, units)
     scores = scorer.score(units, Effort.LAPLACE)
     evidence, error = log_evidences(graphs, units, scores)
     caution = caution_for(scorer, [units[i] for i in dict.fromkeys(graphs[evidence.argmax()])], listed=True)
@@ -103,7 +106,11 @@ def weigh_listed(
 
 
 def weigh_all(scorer: Scorer, constraints: Constraints, confounders: bool, cycles: bool) -> Weighing:
-    cautions = []
+    cautions, size = [], len(scorer.table.names)
+    if scorer.settings.priors.parameters:
+        others = [tuple(j for j in range(len(scorer.table.columns)) if j != member) for member in range(size)]
+        pairs = [Unit(pair, ((), ()), (pair,)) for pair in combinations(range(size), 2) if confounders]
+        check_prior_names(scorer.rows, [*map(Unit.single, range(size), others), *map(Unit.single, range(size)), *pairs])
 
     def temper(best: tuple[Unit, ...]) -> float:
         cautions.append(caution_for(scorer, best, listed=False))

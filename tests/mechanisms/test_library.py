@@ -63,3 +63,19 @@ def test_own_priors_are_in_the_datas_units():
     priors = bc.Priors(edges={("x", "y"): (123.0, 0.01)})
     slopes = bc.fit(data, "x -> y", mechanisms="linear", priors=priors).to_datatree()["posterior"]["x -> y"]
     assert float(slopes.mean()) == pytest.approx(123, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("graph", "options", "message"),
+    [
+        ("x -> y -> x", {"cycles": True, "mechanisms": "curved"}, "loops are linear"),
+        ("x -> y", {"mechanisms": "post-nonlinear", "noise": "laplace"}, "post-nonlinear .* noise='laplace'"),
+        ("x <-> y", {"mechanisms": "post-nonlinear"}, "post-nonlinear .* hidden causes"),
+        ("x -> y", {"priors": {"parameters": {"y intercpt": (0, 1)}}}, "Did you mean 'y intercept'"),
+        ("x -> y", {"priors": {"edges": {"x -> y": (0, 1)}}}, "mean, sd"),
+    ],
+)
+@pytest.mark.parametrize("verb", [bc.fit, bc.evidence, bc.model])
+def test_what_does_not_combine_is_refused_by_name(verb, graph, options, message):
+    with pytest.raises(bc.InputError, match=message):
+        verb(bc.simulate("x -> y", 100, seed=0), graph, **options)

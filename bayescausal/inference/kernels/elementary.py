@@ -1,37 +1,19 @@
 """Single-precision functions that vectorise, which the C library's do not, and the compiler settings."""
 
-import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import extending, types
 
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
-}
-compiled: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-inlined: Any = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+from bayescausal.inference.compiling import cached_compiler, njit
 
-_PACKAGE = Path(__file__).parents[2]
-_SOURCES = (
-    "inference/kernels/*.py",
-    "mechanisms/ladder.py",
-    "mechanisms/responses/base.py",
-    "mechanisms/responses/noises.py",
-)
-_DIGEST = zlib.crc32(b"".join(path.read_bytes() for pattern in _SOURCES for path in sorted(_PACKAGE.glob(pattern))))
-
-
-def exported(function: Any) -> Any:
-    """Compile and cache. Numba watches only the function's own file, so its name stands for the other sources."""
-    function.__qualname__ += f"_{_DIGEST:x}"
-    return njit(cache=True, **_OPTIONS)(function)
-
+_FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}  # all but the promise that nothing is infinite or NaN
+_INNER = {"error_model": "numpy", "fastmath": _FAST, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_SHARED = ("mechanisms/ladder.py", "mechanisms/responses/*.py")
+exported = cached_compiler("inference/kernels/*.py", *_SHARED, fastmath=_FAST)
+compiled, inlined = njit(**_INNER), njit(forceinline=True, **_INNER)
+intrinsic: Any = extending.intrinsic
 
 Single = Any  # a float32 scalar
 f4: Any = np.float32

@@ -47,7 +47,7 @@ def impulse_response(posterior: Structure, paths: Paths, cause: str, steps: int,
 
 def _check(posterior: Structure, position: int, steps: int, size: float) -> None:
     table = posterior.table
-    if len(table.columns) == len(table.names):
+    if not table.lags:
         raise InputError("This posterior has no lags. Pass lags=1 or more when you fit a time series.")
     if table.columns[position].levels:
         raise InputError(f"A shock adds to a number, and {table.names[position]!r} has levels. Choose another cause.")

@@ -75,12 +75,14 @@ def propose(
     if isinstance(data, Table) and reading:
         raise InputError(f"The table is already prepared, so {min(reading)}= has no effect. Pass it to prepare.")
     table = data if isinstance(data, Table) else prepare(data, seed=seed, **reading)
-    if len(table.columns) > len(table.names):
+    if table.lags:
         raise InputError("propose does not combine with lags. Use discover for a time series.")
     if len(table.names) < 2:
         raise DataError(f"A search needs two or more variables, but there is only {table.names[0]!r}. Add a column.")
     for name in names:
         check_method_takes(name, table)
+    if not isinstance(data, Table) and (reading.get("columns") or reading.get("exclude")):
+        knowledge = knowledge.among(table.names)
     constraints = knowledge.on(table.names, cycles=cycles)
 
     graphs: dict[str, Graph] = {}
