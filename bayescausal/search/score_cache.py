@@ -20,18 +20,8 @@ class ScoreCache:
     """One SQLite file for each combination of data, settings, seed and version."""
 
     def __init__(self, folder: str | Path, rows: Rows, seed: int) -> None:
-        digest = hashlib.sha256(
-            repr(
-                (
-                    version("bayescausal"),
-                    seed,
-                    rows.settings,
-                    list(all_mechanisms()),
-                    rows.table.columns,
-                    rows.table.group_labels,
-                )
-            ).encode()
-        )
+        models = version("bayescausal"), list(all_mechanisms()), rows.settings
+        digest = hashlib.sha256(repr((models, seed, rows.table.columns, rows.table.group_labels)).encode())
         for array in (rows.values, rows.weight, rows.groups, rows.was_set, rows.was_shifted):
             digest.update(array.tobytes())
         self._path = Path(folder).expanduser() / f"{digest.hexdigest()[:32]}.sqlite"

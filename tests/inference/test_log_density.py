@@ -28,10 +28,14 @@ CASES = [
     ("x -> y; x <-> y", {}, {"mechanisms": "linear", "noise": "student-t", "hidden": "mixed"}),
     ("(u) -> count, colour, y; y -> count", {}, {"mechanisms": "linear"}),
     ("x -> y", {"groups": "site", "interventions": "set"}, {"mechanisms": "linear", "noise": "mixture"}),
-    ("x -> y; x <-> y", {"groups": "site", "interventions": "set"}, {"mechanisms": "linear", "noise": "mixture", "hidden": 1}),
+    (
+        "x -> y; x <-> y",
+        {"groups": "site", "interventions": "set"},
+        {"mechanisms": "linear", "noise": "mixture", "hidden": 1},
+    ),
     ("w -> x -> y -> x", {"interventions": "set"}, {"mechanisms": "linear", "noise": "mixture"}),
     ("x[-1] -> y; x -> y", {"lags": 1}, {"mechanisms": "curved"}),
-]  # fmt: skip
+]
 
 
 def prepared(data, text, reading, settings):
