@@ -11,7 +11,7 @@ from bayescausal.inference.modes import climb, modes_of, rough_log_mass
 from bayescausal.inference.proposal import log_sum_exp
 from bayescausal.inference.sampling import Sampler
 from bayescausal.inference.score import Effort, FormScore, Score
-from bayescausal.inference.starts import carried_over, first_guess, humped, scattered
+from bayescausal.inference.starts import carried_over, first_guess, humped, reshaped, scattered
 from bayescausal.inference.target import Target
 from bayescausal.mechanisms.arrays import NUMPY
 from bayescausal.mechanisms.form import Form
@@ -90,6 +90,8 @@ def _fit(
             flatness = guess.theta[form.span(form.equations[0].shapes[0])][0]
             if flatness > 0.4 or effort > Effort.GLANCE:
                 starts.append(humped(form, guess))
+            if effort == Effort.PRECISE:
+                starts += list(reshaped(form, guess, _generator(form, seed, effort), _STARTS[effort] // 2))
         if isinstance(base, Warped) and effort > Effort.GLANCE:
             starts.append(first_guess(target, straighten=False).theta)
     peaks = climb(target, guess, np.array(starts), hopeless - 5 * bool(form.causes))
@@ -120,7 +122,7 @@ def sample(rows: Rows, unit: Unit, seed: int, score: Score, index: int, effort: 
     """One form's evidence by Monte Carlo."""
     form, known = forms_of(rows, unit)[index], score.forms[index]
     target = Target.of(form)
-    if effort == Effort.PRECISE and len(form.equations) > 1:
+    if effort == Effort.PRECISE:
         known = _fit(target, known, None, effort, -np.inf, seed)
     tolerance, rounds = _GOALS[effort]
     tolerance /= np.sqrt(max(score.probabilities[index], 0.05)) * (1 if form.causes else 2)

@@ -26,6 +26,11 @@ class Proposal:
         shares = np.exp((masses - masses.max()) / 2)  # Laplace's masses are rough, so lesser modes get more than theirs
         return cls(shares / shares.sum(), np.array([m.theta for m in modes]), np.array([m.root for m in modes]))
 
+    def widened(self) -> "Proposal":
+        """With a wider twin for each component, whose draws show any mass that the components miss."""
+        shares = np.r_[0.6 * self.shares, 0.4 * self.shares]
+        return Proposal(shares, np.vstack([self.centres] * 2), np.concatenate([self.roots, 1.8 * self.roots]))
+
     @property
     def freedom(self) -> float:
         """Heavy tails waste more draws the more dimensions there are."""

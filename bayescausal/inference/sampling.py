@@ -15,7 +15,7 @@ from bayescausal.inference.proposal import Proposal, log_sum_exp
 from bayescausal.inference.symmetry import Symmetry
 from bayescausal.inference.target import Target
 
-_FIRST_DRAWS, _FEW_DRAWS = 200, 100
+_FIRST_DRAWS, _WARY_DRAWS, _FEW_DRAWS = 200, 2500, 100
 _TALL = 30_000  # rows
 _LEAST_EFFICIENCY = 0.15  # effective share of the importance draws, below which their error is not to be trusted
 _HEAVIEST_TAIL = 0.7  # the weights' Pareto shape
@@ -58,16 +58,19 @@ class Sampler:
 
     def estimate(self, tolerance: float, rounds: int, draws: int = 0) -> Estimate:
         """Work until the standard error is within the tolerance, or the effort has doubled `rounds` times."""
-        proposal = Proposal.around(self.modes)
-        tall = self.target.row_count > _TALL
-        points, log_weights = self._weighted(proposal, _FIRST_DRAWS // (4 if tall else 1))
-        while (efficiency := _efficiency(log_weights)) > _LEAST_EFFICIENCY:
+        proposal, tall = Proposal.around(self.modes), self.target.row_count > _TALL
+        # Where precision is asked for, a few even weights are not proof enough.
+        wary = rounds > 0 and not tall
+        source = proposal.widened() if wary else proposal
+        points, log_weights = self._weighted(source, _WARY_DRAWS if wary else _FIRST_DRAWS // (4 if tall else 1))
+        least = np.inf if wary and self.target.form.causes else _LEAST_EFFICIENCY / (1 + wary)
+        while (efficiency := _efficiency(log_weights)) > least:
             error = np.sqrt(max(0, 1 / efficiency - 1) / len(points))
             wanted = max(min(len(points) * (error / tolerance) ** 2, 2**rounds * 1000), 1.5 * draws / efficiency)
             if wanted > len(points):
-                more = self._weighted(proposal, int(wanted - len(points)) + _FIRST_DRAWS // 2)
+                more = self._weighted(source, int(wanted - len(points)) + _FIRST_DRAWS // 2)
                 points, log_weights = np.vstack([points, more[0]]), np.r_[log_weights, more[1]]
-            elif _tail_shape(log_weights) > _HEAVIEST_TAIL and efficiency < 0.4:
+            elif _tail_shape(log_weights) > _HEAVIEST_TAIL and efficiency < 3 * least:
                 break
             else:
                 log_evidence = log_sum_exp(log_weights) - np.log(len(points)) + self.symmetry.log_copies
@@ -109,7 +112,7 @@ class Sampler:
                 results.append(_bridge(own, self._weighted(guides[side], 2 * own.size)[1]))
             estimates, errors = np.array(results).T
             error = float(np.sqrt(max((errors**2).mean(), (2 * (errors**2).mean() + estimates.var(ddof=1)) / 3)))
-            if error < tolerance:
+            if error < tolerance and (attempt or not self.target.form.causes):
                 break
         kept = np.vstack([np.concatenate(team.kept_points) for team in teams])
         if len(kept) < draws:

@@ -95,6 +95,13 @@ def humped(form: Form, guess: Guess) -> np.ndarray:
     return theta
 
 
+def reshaped(form: Form, guess: Guess, rng: np.random.Generator, count: int) -> np.ndarray:
+    """Starts for one variable, with error shapes from the prior."""
+    starts, shape = np.tile(guess.theta, (count, 1)), form.span(form.equations[0].shapes[0][:1])
+    starts[:, shape] = form.draw_prior(rng, count)[:, shape]
+    return starts
+
+
 def scattered(form: Form, guess: Guess, rng: np.random.Generator, count: int) -> np.ndarray:
     """Starts for a district or a loop, which have many modes."""
     starts = np.tile(guess.theta, (count, 1))
