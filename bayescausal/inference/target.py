@@ -103,8 +103,12 @@ def _warp(rows: Rows, position: int, warp: Warped, chunks: np.ndarray) -> tuple[
     """The pieces' lengths as features, and the rows of each chunk that lie in each piece."""
     standard = rows.scales[position].standard(NUMPY, rows.values[:, position])
     weight = rows.weight * (rows.values[:, position] != rows.scales[position].column.atom)
-    counts = np.add.reduceat(warp.holds(standard) * weight[:, None], chunks[:, START]) * chunks[:, FIRST_ACTIVE, None]
-    return np.ascontiguousarray(warp.lengths(NUMPY, standard).T, np.float32), counts
+    lengths, counts = np.empty((warp.pieces, len(rows)), np.float32), np.zeros((len(chunks), warp.pieces))
+    for stretch in rows.stretches():
+        lengths.T[stretch] = warp.lengths(NUMPY, standard[stretch])
+    chunk = np.repeat(np.arange(len(chunks)), chunks[:, STOP] - chunks[:, START])
+    np.add.at(counts, (chunk, np.searchsorted(warp.edges, standard) - 1), weight)
+    return lengths, counts * chunks[:, FIRST_ACTIVE, None]
 
 
 def _layout(form: Form, worth: float) -> Layout:

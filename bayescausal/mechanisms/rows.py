@@ -14,6 +14,7 @@ from bayescausal.mechanisms.settings import Settings
 from bayescausal.mechanisms.terms import Inputs, Term
 
 T = TypeVar("T")
+_STRETCH = 2**14  # rows
 
 
 class Rows:
@@ -67,22 +68,30 @@ class Rows:
         places[self.source] = np.arange(len(self))
         return places
 
-    def inputs_at(self, chosen: np.ndarray) -> Inputs:
+    def inputs_at(self, chosen: np.ndarray | slice) -> Inputs:
         return Inputs.of(self.values[chosen], self.groups[chosen], self.was_shifted[chosen])
 
     def was_observed(self, chosen: np.ndarray) -> np.ndarray:
         """(chosen, columns): which cells were not imputed."""
         return ~np.isnan(self.table.values[self.source[chosen]])
 
-    def features(self, term: Term) -> np.ndarray:
-        """(features, rows), in single precision."""
+    def features(self, term: Term, chosen: np.ndarray | None = None) -> np.ndarray:
+        """(features, all or the chosen rows), in single precision."""
+        width = len(term.block.mean)
+        if chosen is not None and len(self) > _STRETCH:
+            return np.asarray(term.features(NUMPY, self.inputs_at(chosen)).T, np.float32)
+        features = self._remembered.get(term.key)
+        if features is None or len(features) < width:
+            features = np.empty((width, len(self)), np.float32)
+            for stretch in self.stretches():
+                features.T[stretch] = term.features(NUMPY, self.inputs_at(stretch))
+            if term.key[0] != "product":  # those are too many to keep
+                self._remembered[term.key] = features
+        return features[:width] if chosen is None else features[:width, chosen]
 
-        def compute() -> np.ndarray:
-            features = np.broadcast_to(term.features(NUMPY, self.inputs), (len(self), len(term.block.mean)))
-            return np.ascontiguousarray(features.T, np.float32)
-
-        # Products of two columns are too many to keep.
-        return compute() if term.key[0] == "product" else self.remember(term.key, compute)
+    def stretches(self) -> list[slice]:
+        """Working through these in turn keeps temporary arrays small."""
+        return [slice(at, at + _STRETCH) for at in range(0, len(self), _STRETCH)]
 
 
 def _completed(table: Table, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -39,7 +39,7 @@ class Term:
     """Coefficients, and the features that they multiply in a linear predictor."""
 
     block: Block
-    key: tuple[object, ...]  # equal keys mean equal features, which are then computed once
+    key: tuple[object, ...]  # under one key, a shorter block has the first features of a longer one
     features: Callable[[Namespace, Inputs], Array]  # one last axis, as long as the block
 
 

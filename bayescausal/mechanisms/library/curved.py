@@ -1,5 +1,6 @@
 """Additive noise: a smooth curve in each parent."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,20 +30,22 @@ def bend(node: Node, parent: int, widths: np.ndarray, part: str = "curve") -> Te
     scale = node.rows.scales[parent]
     return Term(
         Block.normal(f"{node.edge(parent)} {part}", 0, widths, numbered(len(widths))),
-        ("curve", parent, len(widths)),
+        ("curve", parent),
         lambda xp, inputs: scale.curve(xp, inputs.values[parent], len(widths)),
     )
 
 
-def pilot(node: Node, values: np.ndarray) -> Pilot:
-    """`values` is the variable on all rows, in standard units."""
+def pilot(node: Node, measure: Callable[[np.ndarray], np.ndarray]) -> Pilot:
+    """`measure` takes the variable to the scale on which the curves act."""
     rows, parents = node.rows, bendable(node)
     chosen = np.flatnonzero(~rows.was_set[:, node.position])
     chosen = chosen[:: len(chosen) // _PILOT_ROWS + 1] if len(chosen) else np.arange(len(rows))
     sizes = [rows.scales[parent].curve_basis.sizes for parent in parents]
     terms = [bend(node, parent, 0.5 * size**0.5) for parent, size in zip(parents, sizes, strict=True)] + slopes(node)
-    design = np.vstack([*(rows.features(term)[:, chosen] for term in terms), np.ones(len(chosen))])
-    weight, values = rows.weight[chosen], values[chosen]
+    design = np.vstack([*(rows.features(term, chosen) for term in terms), np.ones(len(chosen))])
+    weight, values = rows.weight[chosen], measure(rows.values[chosen, node.position])
+    spread = values.std() or 1.0
+    values = (values - values.mean()) / spread
     precision = np.concatenate([*(term.block.sd for term in terms), [1.0]]) ** -2.0
     products, variance, count = (design * weight) @ design.T, 0.3, weight.sum()
     for _ in range(2):
@@ -50,15 +53,16 @@ def pilot(node: Node, values: np.ndarray) -> Pilot:
         residuals = values - coefficients @ design
         variance = max(weight @ residuals**2 / max(count - len(design) / 2, count / 2), 1e-8)
     estimates = np.split(coefficients + design @ (weight * residuals) / count, np.cumsum([len(size) for size in sizes]))
-    widths = [fitted_widths(*pair, variance / count, node.priors.curve) for pair in zip(sizes, estimates, strict=False)]
-    return Pilot(dict(zip(parents, widths, strict=True)), chosen, residuals)
+    widths = [
+        spread * fitted_widths(*pair, variance / count, node.priors.curve)
+        for pair in zip(sizes, estimates, strict=False)
+    ]
+    return Pilot(dict(zip(parents, widths, strict=True)), chosen, spread * residuals)
 
 
 def plain_pilot(node: Node) -> Pilot:
-    def compute() -> Pilot:
-        return pilot(node, node.rows.scales[node.position].standard(NUMPY, node.rows.values[:, node.position]))
-
-    return node.remember("pilot", compute)
+    scale = node.rows.scales[node.position]
+    return node.remember("pilot", lambda: pilot(node, lambda values: scale.standard(NUMPY, values)))
 
 
 def curves(node: Node) -> list[Term]:

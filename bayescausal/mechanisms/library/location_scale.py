@@ -16,7 +16,7 @@ def spread(node: Node, parent: int) -> Term:
     def term(widths: np.ndarray) -> Term:
         return Term(
             Block.normal(f"{node.edge(parent)} spread", 0, widths, numbered(len(widths))),
-            ("bounded", parent, len(widths)),
+            ("bounded", parent),
             lambda xp, inputs: scale.bounded(xp, inputs.values[parent], len(widths)),
         )
 
@@ -25,7 +25,7 @@ def spread(node: Node, parent: int) -> Term:
         return widest
     # A softened logarithm of the residuals' size, which rises by about 0.65 for each unit of log scale.
     size = np.log(np.abs(pilot.residuals) + 0.3 * np.abs(pilot.residuals).mean()) / 0.65
-    estimates = node.rows.features(widest)[:, pilot.rows] @ (size - size.mean()) / len(size)
+    estimates = node.rows.features(widest, pilot.rows) @ (size - size.mean()) / len(size)
     fading = np.arange(1, len(estimates) + 1) ** -1.5
     return term(fitted_widths(fading, estimates, size.var() / len(size), 2 * node.priors.spread))
 

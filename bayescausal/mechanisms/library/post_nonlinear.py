@@ -20,12 +20,9 @@ def inner_curves(node: Node) -> list[Term]:
     """Their roughness is judged on the variable's normal scores, since its own tails may hide them."""
     if not bendable(node):
         return slopes(node)
-    rows, warp = node.rows, Warped(node.rows.scales[node.position], Mixture(1), 0.0, 1.0, 1)
-    scores = rows.remember(
-        ("scores", node.position), lambda: warp.latent(NUMPY, rows.values[:, node.position], warp.straightening)
-    )
-    widths = pilot(node, (scores - scores.mean()) / scores.std()).widths
-    return slopes(node) + [bend(node, parent, scores.std() * own, "inner curve") for parent, own in widths.items()]
+    warp = Warped(node.rows.scales[node.position], Mixture(1), 0.0, 1.0, 1)
+    widths = pilot(node, lambda values: warp.latent(NUMPY, values, warp.straightening)).widths
+    return slopes(node) + [bend(node, parent, own, "inner curve") for parent, own in widths.items()]
 
 
 MECHANISM = Mechanism("post-nonlinear", 0.1, suits, inner_curves, warped=True)
