@@ -67,8 +67,14 @@ class _Edges:
         for a, b in np.argwhere(self.known.allowed).tolist():
             if self._can_add(a, b):
                 options.add_edge(a, b, weight=1 if self.edges[a, b] or (a, b) in prefer else len(self.edges))
-        for a, b in pairwise(nx.single_source_dijkstra_path(options, start).get(end, ())):
-            self.add(a, b)
+        edges, reach = self.edges.copy(), self.reach.copy()
+        while path := nx.single_source_dijkstra_path(options, start).get(end):
+            # Edges that are each allowed can make a forbidden path together.
+            refused = next((edge for edge in pairwise(path) if not self.add(*edge)), None)
+            if refused is None:
+                return
+            options.remove_edge(*refused)
+            self.edges, self.reach = edges.copy(), reach.copy()
 
     def _can_add(self, a: int, b: int) -> bool:
         opens_barred_path = any(
