@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayescausal.api import Evidence, compare, direction, discover, evidence, fit, model
+    from bayescausal.classical.propose import propose
     from bayescausal.errors import DataError, GraphError, InputError, LimitError
-    from bayescausal.graphs.equivalence import markov_equivalent, pag, pattern
+    from bayescausal.graphs.equivalence.classes import markov_equivalent, pag, pattern
     from bayescausal.graphs.graph import Graph
     from bayescausal.graphs.identification import identify
     from bayescausal.graphs.knowledge import Knowledge
-    from bayescausal.mechanisms.settings import Priors
-    from bayescausal.posterior.effects.effect import Effect
-    from bayescausal.posterior.effects.interventions import Shift
     from bayescausal.posterior.posterior import Posterior
-    from bayescausal.posterior.storage import load
+    from bayescausal.priors.settings import Priors
+    from bayescausal.queries.effect import Effect
+    from bayescausal.queries.interventions import Shift
     from bayescausal.reporting.plots import (
         plot_do,
         plot_dose_response,
@@ -25,25 +25,25 @@ if TYPE_CHECKING:
         plot_residuals,
     )
     from bayescausal.reporting.report import report
-    from bayescausal.search.proposals.propose import propose
     from bayescausal.simulation import simulate
+    from bayescausal.storage.files import load
 
 # Each is imported on first use, so that the command line starts at once.
 _HOMES = {
     "api": "Evidence compare direction discover evidence fit model",
     "errors": "DataError GraphError InputError LimitError",
-    "graphs.equivalence": "markov_equivalent pag pattern",
+    "graphs.equivalence.classes": "markov_equivalent pag pattern",
     "graphs.graph": "Graph",
     "graphs.identification": "identify",
     "graphs.knowledge": "Knowledge",
-    "mechanisms.settings": "Priors",
-    "posterior.effects.effect": "Effect",
-    "posterior.effects.interventions": "Shift",
+    "priors.settings": "Priors",
+    "queries.effect": "Effect",
+    "queries.interventions": "Shift",
     "posterior.posterior": "Posterior",
-    "posterior.storage": "load",
+    "storage.files": "load",
     "reporting.plots": "plot_do plot_dose_response plot_edges plot_effect plot_graph plot_ranking plot_residuals",
     "reporting.report": "report",
-    "search.proposals.propose": "propose",
+    "classical.propose": "propose",
     "simulation": "simulate",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

@@ -13,13 +13,13 @@ from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.inference.own_model import own_evidence, require_same_data
 from bayescausal.inference.score import Effort
-from bayescausal.mechanisms.assembly import units_of
-from bayescausal.mechanisms.forms import check_prior_names
-from bayescausal.mechanisms.rows import Rows
 from bayescausal.options import Options, Setup
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.posterior.structure import Call
+from bayescausal.priors.forms import check_prior_names
 from bayescausal.search.weighing import OwnModel, weigh_all, weigh_listed
+from bayescausal.specs.assembly import units_of
+from bayescausal.specs.rows import Rows
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -91,7 +91,7 @@ def discover(
 
 def model(data: Any, graph: Any, **options: Unpack[Options]) -> "pm.Model":
     """The graph as a PyMC model of the columns that it names."""
-    from bayescausal.mechanisms.pymc_model import build_model
+    from bayescausal.specs.to_pymc.graph import build_model
 
     setup = Setup(data, options)
     table, graph = _one_graph(setup, graph)

@@ -14,10 +14,10 @@ from bayescausal.data.reading import read_table
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.knowledge import Knowledge
-from bayescausal.mechanisms.settings import Priors, Settings
+from bayescausal.inference.scorer import Scorer
 from bayescausal.posterior.structure import Call
+from bayescausal.priors.settings import Priors, Settings
 from bayescausal.progress import compile_notice, progress_bar
-from bayescausal.search.scorer import Scorer
 
 
 class Options(TypedDict, total=False):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from numba.core import event
 
-from bayescausal.search.scorer import Progress
+from bayescausal.inference.scorer import Progress
 
 
 @contextmanager

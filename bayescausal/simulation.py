@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayescausal.errors import GraphError, InputError, LimitError, unknown_name
 from bayescausal.graphs.graph import Graph
-from bayescausal.mechanisms.assembly import causal_stages
+from bayescausal.specs.assembly import causal_stages
 
 MOST_CELLS = 200_000_000
 _WARM_UP = 200  # rows of a time series that are thrown away

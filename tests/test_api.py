@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import bayescausal as bc
-from bayescausal.search import executors
+from bayescausal.inference import executors
 
 LINEAR = {"mechanisms": "linear"}
 PLAIN = {**LINEAR, "confounders": False}

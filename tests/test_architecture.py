@@ -11,14 +11,15 @@ import pandas as pd
 import pytest
 
 import bayescausal as bc
-from bayescausal.mechanisms import library
-from bayescausal.mechanisms.mechanism import all_mechanisms
 from bayescausal.options import Options
+from bayescausal.priors import library
+from bayescausal.priors.mechanism import all_mechanisms
 
 PACKAGE, DOCS = Path(bc.__file__).parent, Path(__file__).parents[1] / "docs"
 LAYERS = [
-    "errors", "outputs", "graphs", "data", "candidates", "mechanisms", "simulation", "inference", "search", "posterior",
-    "reporting", "progress", "options", "api", "__init__", "cli", "__main__",
+    "errors", "outputs", "certainty", "graphs", "data", "candidates", "specs", "simulation", "priors", "inference",
+    "search", "classical", "queries", "checks", "storage", "posterior", "reporting", "progress", "options", "api",
+    "__init__", "cli", "__main__",
 ]  # fmt: skip
 PUBLIC = {
     "fit", "compare", "direction", "discover", "model", "evidence", "propose", "simulate", "load", "report",

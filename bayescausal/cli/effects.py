@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayescausal.checks.verdict import verdict
 from bayescausal.cli.findings import about_data, data_json
 from bayescausal.cli.job import EXAMPLE_PAIR, Job, number
 from bayescausal.cli.printing import Block, print_blocks, print_json
 from bayescausal.data.reading import read_table
 from bayescausal.errors import InputError, unknown_name
-from bayescausal.posterior.checks.verdict import verdict
-from bayescausal.posterior.effects.cases import variable
-from bayescausal.posterior.effects.effect import Effect
-from bayescausal.posterior.effects.intervals import equal_tailed
-from bayescausal.posterior.effects.interventions import Shift
 from bayescausal.posterior.posterior import Posterior
+from bayescausal.queries.effect import Effect
+from bayescausal.queries.intervals import equal_tailed
+from bayescausal.queries.interventions import Shift
+from bayescausal.queries.population import variable
 
 if TYPE_CHECKING:
     import xarray as xr

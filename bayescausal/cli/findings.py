@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescausal.checks.verdict import verdict
 from bayescausal.cli.printing import Block
-from bayescausal.graphs.text import lagged_name, quote
-from bayescausal.mechanisms.assembly import edges_of
-from bayescausal.mechanisms.naming import safe
-from bayescausal.posterior.checks.verdict import verdict
+from bayescausal.graphs.formats.text import lagged_name, quote
 from bayescausal.posterior.posterior import Posterior
+from bayescausal.specs.assembly import edges_of
+from bayescausal.specs.naming import safe
 
 _SHOWN, _LISTED = 0.2, 0.00005  # the least probability of a link in the table, and in JSON
 _TOP = 7

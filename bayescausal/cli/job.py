@@ -16,7 +16,7 @@ from bayescausal.cli.escaping import printable
 from bayescausal.cli.flags import as_flag
 from bayescausal.errors import GraphError, InputError
 from bayescausal.graphs.candidate_sets import candidate_set
-from bayescausal.graphs.files import read_file
+from bayescausal.graphs.formats.files import read_file
 from bayescausal.graphs.graph import Graph
 from bayescausal.outputs import NETCDF, check_output
 

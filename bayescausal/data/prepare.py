@@ -107,6 +107,7 @@ def prepare(
         independent_share=share,
         in_order=times is None and series is None,
         notes=tuple(notes),
+        group_name=groups or "group",
     )
 
 

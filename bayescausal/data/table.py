@@ -80,6 +80,7 @@ class Table:
     independent_share: float = 1.0  # what one row is worth, given serial dependence and repeats
     in_order: bool = True  # within each group, the rows stand in the order in which dependence was sought
     notes: tuple[str, ...] = ()  # what was done to the data, in plain sentences
+    group_name: str = "group"  # of the user's column
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -90,6 +91,10 @@ class Table:
     def lags(self) -> int:
         """The longest lag, which is 0 unless the rows are a time series."""
         return self.columns[-1].lag
+
+    @property
+    def group_column(self) -> Column | None:
+        return Column(self.group_name, "categorical", self.group_labels) if self.group_labels else None
 
     def position(self, name: str) -> int:
         """Where a column, lagged or not, stands in `columns` and `values`."""
@@ -113,6 +118,7 @@ class Table:
             "independent_share": self.independent_share,
             "in_order": self.in_order,
             "notes": self.notes,
+            "group_name": self.group_name,
         }
         arrays = {field: (dimensions, getattr(self, field)) for field, dimensions in _DIMENSIONS.items()}
         return xr.Dataset(arrays, attrs={"table": json.dumps(description)})
@@ -127,5 +133,6 @@ class Table:
             independent_share=description["independent_share"],
             in_order=description["in_order"],
             notes=tuple(description["notes"]),
+            group_name=description["group_name"],
             **{field: dataset[field].to_numpy() for field in _DIMENSIONS},
         )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bayescausal.errors import GraphError, unknown_name
-from bayescausal.graphs.files import read_file
+from bayescausal.graphs.formats.files import read_file
 from bayescausal.graphs.graph import Graph
 
 _PACKAGE = Path(__file__).parents[1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Set
 
+from bayescausal.graphs.formats.text import arrows, listed, quote
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.separation import (
     Names,
@@ -12,7 +13,6 @@ from bayescausal.graphs.separation import (
     open_path,
 )
 from bayescausal.graphs.surgery import flatten, unroll, without_edges
-from bayescausal.graphs.text import arrows, listed, quote
 from bayescausal.graphs.walks import reachable
 
 

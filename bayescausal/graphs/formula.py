@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from bayescausal.graphs.text import quote
+from bayescausal.graphs.formats.text import quote
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescausal.errors import GraphError, unknown_name
-from bayescausal.graphs import conversions, dot
-from bayescausal.graphs.parts import Parts
-from bayescausal.graphs.text import arrows, quote, read_text, write_text
+from bayescausal.graphs.formats import conversions, dot
+from bayescausal.graphs.formats.text import arrows, quote, read_text, write_text
+from bayescausal.graphs.parts import ARROW, TAIL, Parts
+from bayescausal.graphs.picture.diagram import Diagram
 from bayescausal.graphs.walks import reachable, shortest_path
+
+_MOST_IN_NOTEBOOK = 400  # nodes and edges
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -177,11 +180,15 @@ class Graph:
     def __repr__(self) -> str:
         return f"Graph({str(self)!r}{', cycles=True' if self.is_cyclic else ''})"
 
-    def _repr_svg_(self) -> str | None:
-        """The picture in a notebook. This is the one import that runs against the order of the packages."""
-        from bayescausal.reporting.drawing import notebook_svg
+    def _diagram(self) -> Diagram:
+        return Diagram.of(self.nodes, [(*edge, (TAIL, ARROW)) for edge in sorted(self.edges)], self.hidden, self.lagged)
 
-        return notebook_svg(self)
+    def _repr_svg_(self) -> str | None:
+        """The picture in a notebook, which shows a graph too large to take in as text."""
+        from bayescausal.graphs.picture.drawing import diagram_svg
+
+        is_small = len(self.nodes) + len(self.edges) + len(self.lagged) <= _MOST_IN_NOTEBOOK
+        return diagram_svg(self._diagram()) if is_small else None
 
     def __eq__(self, other: object) -> bool:
         return self._identity == other._identity if isinstance(other, Graph) else NotImplemented

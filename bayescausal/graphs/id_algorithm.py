@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from bayescausal.errors import GraphError
 from bayescausal.graphs.criteria import feedback
+from bayescausal.graphs.formats.text import listed
 from bayescausal.graphs.formula import Formula, Probability
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.separation import Names, disjoint_sets
 from bayescausal.graphs.surgery import flatten
-from bayescausal.graphs.text import listed
 from bayescausal.graphs.walks import reachable
 
 

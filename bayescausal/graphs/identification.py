@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any, Literal
 
 from bayescausal.graphs import criteria
+from bayescausal.graphs.formats.text import listed, quote
 from bayescausal.graphs.formula import Formula, Probability, Sum
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.id_algorithm import id_failure, id_formula
 from bayescausal.graphs.separation import disjoint_sets
 from bayescausal.graphs.surgery import flatten
-from bayescausal.graphs.text import listed, quote
 
 type Strategy = Literal["no path", "back-door", "front-door", "id", "instrument", "none"]
 

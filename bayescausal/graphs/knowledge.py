@@ -9,10 +9,10 @@ from typing import Any
 
 from bayescausal.errors import GraphError, unknown_name
 from bayescausal.graphs.constraints import Constraints, constrain
-from bayescausal.graphs.files import read_file
+from bayescausal.graphs.formats.files import read_file
+from bayescausal.graphs.formats.tetrad import is_tetrad, read_tetrad
+from bayescausal.graphs.formats.text import arrows, quote, read_text
 from bayescausal.graphs.graph import Graph
-from bayescausal.graphs.tetrad import is_tetrad, read_tetrad
-from bayescausal.graphs.text import arrows, quote, read_text
 
 type Pair = tuple[str, str]
 type Pairs = str | Iterable[str | Iterable[str]]

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+ARROW, TAIL, CIRCLE = ">", "-", "o"  # the marks at a link's ends
+
 
 @dataclass
 class Parts:

@@ -10,9 +10,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from bayescausal.errors import GraphError
+from bayescausal.graphs.formats.text import listed, quote
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.surgery import flatten
-from bayescausal.graphs.text import listed, quote
 from bayescausal.graphs.walks import reachable, shortest_path
 
 type Names = str | Iterable[str]

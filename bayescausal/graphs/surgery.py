@@ -2,8 +2,8 @@
 
 from collections.abc import Set
 
+from bayescausal.graphs.formats.text import lagged_name
 from bayescausal.graphs.graph import Graph
-from bayescausal.graphs.text import lagged_name
 
 
 def flatten(graph: Graph) -> Graph:

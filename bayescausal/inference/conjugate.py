@@ -8,7 +8,7 @@ import numpy as np
 from bayescausal.inference.kernels.driver import gram
 from bayescausal.inference.kernels.layout import FIRST_ACTIVE, START, STOP
 from bayescausal.inference.target import Target
-from bayescausal.mechanisms.form import CONJUGATE_RIDGE
+from bayescausal.specs.spec import CONJUGATE_RIDGE
 
 
 @dataclass(frozen=True)

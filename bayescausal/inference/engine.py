@@ -13,12 +13,12 @@ from bayescausal.inference.sampling import Sampler
 from bayescausal.inference.score import Effort, FormScore, Score
 from bayescausal.inference.starts import carried_over, first_guess, humped, reshaped, scattered
 from bayescausal.inference.target import Target
-from bayescausal.mechanisms.arrays import NUMPY
-from bayescausal.mechanisms.form import Form
-from bayescausal.mechanisms.forms import forms_of
-from bayescausal.mechanisms.responses.base import Family
-from bayescausal.mechanisms.responses.continuous import Warped
-from bayescausal.mechanisms.rows import Rows
+from bayescausal.priors.forms import forms_of
+from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.responses.base import Family
+from bayescausal.specs.responses.continuous import Warped
+from bayescausal.specs.rows import Rows
+from bayescausal.specs.spec import Form
 
 _NEGLIGIBLE = 5.0  # nats behind the unit's best form
 _STARTS = {Effort.GLANCE: 4, Effort.LAPLACE: 6, Effort.PRECISE: 16}

@@ -7,9 +7,9 @@ import numpy as np
 from bayescausal.inference.kernels.driver import gram
 from bayescausal.inference.kernels.layout import SLOT
 from bayescausal.inference.target import Target
-from bayescausal.mechanisms.form import Form
-from bayescausal.mechanisms.responses.base import Family
-from bayescausal.mechanisms.responses.continuous import Continuous, Warped
+from bayescausal.specs.responses.base import Family
+from bayescausal.specs.responses.continuous import Continuous, Warped
+from bayescausal.specs.spec import Form
 
 _MOMENT_ROWS = 4000
 

@@ -5,7 +5,7 @@ from math import factorial, log
 
 import numpy as np
 
-from bayescausal.mechanisms.form import Form
+from bayescausal.specs.spec import Form
 
 _MIRROR = np.array([1.0, -1.0, -1.0, 1.0])  # a ladder's shape parameters, for minus the variable
 

@@ -6,15 +6,15 @@ import numpy as np
 
 from bayescausal.inference.kernels import driver
 from bayescausal.inference.kernels.layout import CHUNK, FIRST_ACTIVE, FIRST_TARGET, START, STOP, Layout
-from bayescausal.mechanisms.arrays import NUMPY
-from bayescausal.mechanisms.form import Form
-from bayescausal.mechanisms.forms import check_size
-from bayescausal.mechanisms.hidden import shared_scale_nodes
-from bayescausal.mechanisms.mechanism import no_terms
-from bayescausal.mechanisms.responses.base import Family
-from bayescausal.mechanisms.responses.continuous import Warped
-from bayescausal.mechanisms.responses.inflated import Inflated
-from bayescausal.mechanisms.rows import Rows
+from bayescausal.priors.forms import check_size
+from bayescausal.priors.mechanism import no_terms
+from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.hidden import shared_scale_nodes
+from bayescausal.specs.responses.base import Family
+from bayescausal.specs.responses.continuous import Warped
+from bayescausal.specs.responses.inflated import Inflated
+from bayescausal.specs.rows import Rows
+from bayescausal.specs.spec import Form
 
 _NO_INDICES, _NO_NUMBERS = np.zeros((0, 0), np.int64), np.zeros((0, 0))
 _ROWS_PER_CALL = 20_000_000  # keeps each call short enough for Ctrl-C

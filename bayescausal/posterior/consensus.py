@@ -8,8 +8,8 @@ import numpy as np
 
 from bayescausal.errors import InputError
 from bayescausal.graphs.graph import Graph
-from bayescausal.mechanisms.assembly import graph_of
 from bayescausal.posterior.structure import Structure
+from bayescausal.specs.assembly import graph_of
 
 
 def consensus(posterior: Structure, threshold: float) -> Graph:

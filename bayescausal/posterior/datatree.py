@@ -3,11 +3,11 @@
 import numpy as np
 import xarray as xr
 
-from bayescausal.mechanisms.form import Form
-from bayescausal.mechanisms.forms import forms_of
-from bayescausal.mechanisms.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
-from bayescausal.posterior.draws import DRAWS, Draws, Part
 from bayescausal.posterior.structure import Structure, Which
+from bayescausal.priors.forms import forms_of
+from bayescausal.queries.draws import DRAWS, Draws, Part
+from bayescausal.specs.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
+from bayescausal.specs.spec import Form
 
 _CHAINS = 4  # the draws are shuffled, so these are only equal slices
 

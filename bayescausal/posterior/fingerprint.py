@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bayescausal.mechanisms.arrays import NUMPY
-from bayescausal.mechanisms.form import Form
-from bayescausal.mechanisms.forms import forms_of
-from bayescausal.mechanisms.scales import Scale
-from bayescausal.mechanisms.terms import Inputs
 from bayescausal.posterior.structure import Structure
+from bayescausal.priors.forms import forms_of
+from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.scales import Scale
+from bayescausal.specs.spec import Form
+from bayescausal.specs.terms import Inputs
 
 _PROBED_ROWS = 8
 _PROBED = 1e-3  # the least probability of a form, given its unit

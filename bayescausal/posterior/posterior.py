@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
+from bayescausal.checks.result import Check
+from bayescausal.checks.verdict import verdict
 from bayescausal.graphs.graph import Graph
 from bayescausal.posterior import summary
-from bayescausal.posterior.checks.result import Check
-from bayescausal.posterior.checks.verdict import verdict
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.datatree import to_datatree
-from bayescausal.posterior.effects.queries import EffectQueries
 from bayescausal.posterior.structure import Which
+from bayescausal.queries.queries import EffectQueries
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -29,7 +29,7 @@ class Posterior(EffectQueries):
 
     def model(self, graph: Which = 0) -> "pm.Model":
         """The PyMC model of a candidate, by name or rank, or of any graph such as `consensus()`."""
-        from bayescausal.mechanisms.pymc_model import build_model
+        from bayescausal.specs.to_pymc.graph import build_model
 
         return build_model(self.rows, self.spelt_out(graph) or self.graph(graph))
 
@@ -39,13 +39,13 @@ class Posterior(EffectQueries):
 
     def check(self, *, bootstrap: int = 0, loo_rows: int | None = None) -> Check:
         """Does the model fit, and did the computation converge?"""
-        from bayescausal.posterior.checks.check import check
+        from bayescausal.checks.check import check
 
         return check(self, bootstrap=bootstrap, loo_rows=loo_rows)
 
     def save(self, path: str | Path) -> None:
         """Write one netCDF file, which holds the data too."""
-        from bayescausal.posterior.storage import save
+        from bayescausal.storage.files import save
 
         save(self, path)
 

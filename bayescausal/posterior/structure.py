@@ -13,14 +13,14 @@ import xarray as xr
 
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
-from bayescausal.graphs.equivalence import pag, pattern
+from bayescausal.graphs.equivalence.classes import pag, pattern
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
-from bayescausal.mechanisms.assembly import confounded_pairs_of, edges_of, graph_of
-from bayescausal.mechanisms.forms import forms_of
-from bayescausal.mechanisms.rows import Rows
-from bayescausal.posterior.draws import Draws, allot
+from bayescausal.priors.forms import forms_of
+from bayescausal.queries.draws import Draws, allot
 from bayescausal.search.weighing import Weighing, log_evidences
+from bayescausal.specs.assembly import confounded_pairs_of, edges_of, graph_of
+from bayescausal.specs.rows import Rows
 
 _RANKED = 20  # of a search's graphs
 _TIE = 1.0  # nats of evidence that are not worth a mention

@@ -4,16 +4,11 @@ from itertools import combinations
 
 import numpy as np
 
-from bayescausal.graphs.text import quote
+from bayescausal.certainty import LIKELY, SURE, percent
+from bayescausal.graphs.formats.text import quote
 from bayescausal.posterior.structure import Structure
 
-SURE, LIKELY = 0.9, 0.75
 _LISTED = 8
-
-
-def percent(probability: float) -> str:
-    """Never 0% or 100%, which no data can justify."""
-    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
 def finding(posterior: Structure) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bayescausal.posterior.summary import percent
+from bayescausal.certainty import percent
 
 
 @dataclass(frozen=True)

@@ -1,72 +1,35 @@
 """What to draw for a graph, an equivalence class or a posterior."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from bayescausal.graphs.equivalence import ENDS, MarkedGraph
-from bayescausal.graphs.equivalence_marks import ARROW, TAIL
+from bayescausal.certainty import LIKELY
+from bayescausal.graphs.equivalence.classes import ENDS, MarkedGraph
 from bayescausal.graphs.graph import Graph
-from bayescausal.graphs.text import lagged_name
-from bayescausal.mechanisms.assembly import confounded_pairs_of, edges_of
+from bayescausal.graphs.parts import TAIL
+from bayescausal.graphs.picture.diagram import Diagram, Link, Node
+from bayescausal.graphs.picture.drawing import diagram_svg
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.structure import Structure
-from bayescausal.posterior.summary import LIKELY
-
-
-class Node(NamedTuple):
-    name: str
-    kind: Literal["variable", "past", "hidden"] = "variable"
-    probability: float | None = None
-
-
-class Link(NamedTuple):
-    source: int
-    target: int
-    probability: float | None = None
-    ends: tuple[str, str] = (TAIL, ARROW)
-
-
-@dataclass
-class Diagram:
-    """The variables come first among the nodes. A lagged cause and a hidden cause are nodes of their own."""
-
-    nodes: list[Node]
-    links: list[Link] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.place = {node.name: at for at, node in enumerate(self.nodes)}
-
-    def add_lagged(self, cause: str, effect: str, lag: int, probability: float | None = None) -> None:
-        past = Node(lagged_name(cause, lag), "past")
-        if past not in self.nodes:
-            self.nodes.append(past)
-        self.links.append(Link(self.nodes.index(past), self.place[effect], probability))
-
-    def add_hidden(self, children: list[int], probability: float | None = None) -> None:
-        self.links += [Link(len(self.nodes), child) for child in children]
-        self.nodes.append(Node("hidden", "hidden", probability))
+from bayescausal.specs.assembly import confounded_pairs_of, edges_of
 
 
 def diagram_of(subject: Any, threshold: float = 0.5) -> Diagram:
     if isinstance(subject, Structure):
         is_given = len(subject.weighing.graphs) == 1 and not subject.weighing.diagnostics
         return diagram_of(subject.graph()) if is_given else _of_posterior(subject, threshold)
-    graph = subject if isinstance(subject, MarkedGraph) else Graph(subject, cycles=True)
-    diagram = Diagram([Node(name) for name in graph.nodes])
-    at = diagram.place
-    if isinstance(graph, MarkedGraph):
-        diagram.links += [Link(at[a], at[b], ends=ENDS[symbol]) for a, symbol, b in sorted(graph.edges)]
-    else:
-        diagram.links += [Link(at[cause], at[effect]) for cause, effect in sorted(graph.edges)]
-        for children in sorted(sorted(at[child] for child in children) for children in graph.hidden):
-            diagram.add_hidden(children)
-    for edge in sorted(graph.lagged):
-        diagram.add_lagged(*edge)
-    return diagram
+    if isinstance(subject, MarkedGraph):
+        links = [(a, b, ENDS[symbol]) for a, symbol, b in sorted(subject.edges)]
+        return Diagram.of(subject.nodes, links, (), subject.lagged)
+    return Graph(subject, cycles=True)._diagram()
+
+
+def graph_svg(subject: Any) -> str:
+    """A graph, class or posterior at its natural size."""
+    return diagram_svg(diagram_of(subject))
 
 
 def link_probabilities(posterior: Structure) -> Counter[tuple[int, int]]:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bayescausal.errors import InputError
-from bayescausal.posterior.effects.cases import variable
-from bayescausal.posterior.effects.effect import Effect
-from bayescausal.posterior.effects.intervals import equal_tailed
+from bayescausal.graphs.picture.style import plot_svg
 from bayescausal.posterior.posterior import Posterior
+from bayescausal.queries.effect import Effect
+from bayescausal.queries.intervals import equal_tailed
+from bayescausal.queries.population import variable
 from bayescausal.reporting.blocks import Block, Grid, Heading, Number, Paragraph, Picture
 from bayescausal.reporting.plots import EFFECT_SIZE, plot_effect
-from bayescausal.reporting.style import plot_svg
 
 _SHOWN, _LEAST_SUPPORT = 3, 0.25
 _SHOWN_DELAYED, _STEPS = 2, 4  # steps past the longest lag

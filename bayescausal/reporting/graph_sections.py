@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescausal.graphs.equivalence import pattern
-from bayescausal.graphs.equivalence_marks import TAIL
+from bayescausal.graphs.equivalence.classes import pattern
+from bayescausal.graphs.equivalence.marks import TAIL
+from bayescausal.graphs.formats.text import arrows, lagged_name, listed, quote
 from bayescausal.graphs.graph import Graph
-from bayescausal.graphs.text import arrows, lagged_name, listed, quote
+from bayescausal.graphs.picture.drawing import MOST_FULLY_LABELLED
+from bayescausal.graphs.picture.style import plot_svg
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.reporting.blocks import Block, Chance, Code, Gallery, Grid, Heading, Number, Paragraph, Picture
-from bayescausal.reporting.diagram import diagram_of
-from bayescausal.reporting.drawing import MOST_FULLY_LABELLED, graph_svg
+from bayescausal.reporting.diagram import diagram_of, graph_svg
 from bayescausal.reporting.methods import method_ranking
 from bayescausal.reporting.plots import edges_size, plot_edges
-from bayescausal.reporting.style import plot_svg
 
 if TYPE_CHECKING:
-    from bayescausal.search.proposals.propose import Proposals
+    from bayescausal.classical.propose import Proposals
 
 _LISTED, _SEARCHED = 30, 10  # rows in the ranking of the user's candidates, and of a search
 _LONGEST_TEXT = 70  # of a graph; a longer one is described by how it differs from the first

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bayescausal.graphs.graph import Graph
+from bayescausal.inference.scorer import Scorer
 from bayescausal.posterior.posterior import Posterior
-from bayescausal.search.scorer import Scorer
 from bayescausal.search.weighing import weigh_listed
 
 if TYPE_CHECKING:
-    from bayescausal.search.proposals.propose import Proposals
+    from bayescausal.classical.propose import Proposals
 
 
 def method_ranking(posterior: Posterior, proposals: "Proposals") -> pd.DataFrame:

@@ -12,15 +12,15 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
 
 from bayescausal.errors import InputError, unknown_name
-from bayescausal.posterior.effects import cases
-from bayescausal.posterior.effects.effect import Effect
-from bayescausal.posterior.effects.intervals import equal_tailed
+from bayescausal.graphs.picture import style
+from bayescausal.graphs.picture.drawing import Drawing, ScaledText
+from bayescausal.graphs.picture.style import plain, short_percent
 from bayescausal.posterior.posterior import Posterior
-from bayescausal.reporting import style
+from bayescausal.queries import population as cases
+from bayescausal.queries.effect import Effect
+from bayescausal.queries.intervals import equal_tailed
 from bayescausal.reporting.diagram import diagram_of
-from bayescausal.reporting.drawing import Drawing, ScaledText
 from bayescausal.reporting.residuals import residuals
-from bayescausal.reporting.style import plain, short_percent
 
 EFFECT_SIZE, RESIDUALS_SIZE = (5.2, 2.1), (5.6, 2.8)  # inches
 _FEWEST_SMOOTHED, _MOST_BARS = 10, 40

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescausal.graphs.text import arrows
-from bayescausal.mechanisms.mechanism import chosen_mechanisms
+from bayescausal.graphs.formats.text import arrows
 from bayescausal.posterior.posterior import Posterior
+from bayescausal.priors.mechanism import chosen_mechanisms
 from bayescausal.reporting.blocks import Block, Bullets, Code, Grid, Heading, Number, Paragraph
 
 _PACKAGES = ("bayescausal", "pymc", "numpy", "scipy", "numba", "pandas")

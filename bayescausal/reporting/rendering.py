@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from bayescausal.posterior.summary import percent
+from bayescausal.certainty import percent
 from bayescausal.reporting.blocks import Code
 
 _MARKDOWN = re.compile(

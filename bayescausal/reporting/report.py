@@ -5,19 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayescausal.checks.result import Check
 from bayescausal.errors import InputError
+from bayescausal.graphs.picture.style import plot_svg
 from bayescausal.outputs import atomic_write, check_output
 from bayescausal.posterior import summary
-from bayescausal.posterior.checks.result import Check
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.reporting import effect_section, graph_sections, record_sections
 from bayescausal.reporting.blocks import Block, Grid, Lead, Outcome, Paragraph, Picture
 from bayescausal.reporting.plots import RESIDUALS_SIZE, check_posterior, plot_residuals
 from bayescausal.reporting.rendering import render
-from bayescausal.reporting.style import plot_svg
 
 if TYPE_CHECKING:
-    from bayescausal.search.proposals.propose import Proposals
+    from bayescausal.classical.propose import Proposals
 
 _SUFFIXES = {".html": False, ".htm": False, ".md": True, ".markdown": True}  # is it Markdown?
 _WIDEST_LEAD_PICTURE = 600  # pixels

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from bayescausal.inference.residuals import residual_ranks
-from bayescausal.mechanisms.forms import forms_of
-from bayescausal.posterior.checks.sample import units_in
+from bayescausal.checks.residuals import residual_ranks
+from bayescausal.checks.sample import units_in
 from bayescausal.posterior.structure import Structure
+from bayescausal.priors.forms import forms_of
 
 _MOST_ROWS = 1000
 

@@ -2,7 +2,7 @@
 
 from bayescausal.inference.compiling import cached_compiler
 
-_SOURCES = [f"search/{name}.py" for name in ("blocks", "exact", "gibbs", "moments", "regressions")]
+_SOURCES = ["search/sums/*.py", "search/screen/moments.py", "search/screen/regressions.py"]
 
 kernel = cached_compiler(*_SOURCES)
 fast_kernel = cached_compiler(*_SOURCES, fastmath=True)  # for loops that must vectorise, and never meet an infinity

@@ -14,16 +14,16 @@ from bayescausal.data.limits import check_limit
 from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
-from bayescausal.mechanisms.forms import check_size, forms_of
+from bayescausal.inference.scorer import Effort, Score, Scorer
+from bayescausal.priors.forms import check_size, forms_of
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
-from bayescausal.search.chains import AGREEMENT, CHAINS, Chains
-from bayescausal.search.exact import sum_exactly
-from bayescausal.search.joins import Joins
-from bayescausal.search.parents import ParentSets
+from bayescausal.search.moves.district_moves import Joins
+from bayescausal.search.moves.parents import ParentSets
+from bayescausal.search.moves.start import sparsest
 from bayescausal.search.prior import GraphPrior
-from bayescausal.search.scorer import Effort, Score, Scorer
-from bayescausal.search.screen import Screen
-from bayescausal.search.start import sparsest
+from bayescausal.search.screen.estimates import Screen
+from bayescausal.search.sums.chains import AGREEMENT, CHAINS, Chains
+from bayescausal.search.sums.exact import sum_exactly
 
 MOST_COLUMNS = 600  # variables and their lags
 MOST_EXACT = 16  # variables

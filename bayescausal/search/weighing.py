@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from bayescausal.checks.tempering import Caution, caution_for
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.score import Effort, Score
-from bayescausal.mechanisms.assembly import units_of
-from bayescausal.mechanisms.forms import check_prior_names
-from bayescausal.search.caution import Caution, caution_for
+from bayescausal.inference.scorer import Scorer
+from bayescausal.priors.forms import check_prior_names
 from bayescausal.search.discovery import Diagnostics, search
-from bayescausal.search.scorer import Scorer
+from bayescausal.specs.assembly import units_of
 
 _WORTH_SAMPLING = 0.02  # a graph's probability, times the factor by which Laplace's approximation may be off
 

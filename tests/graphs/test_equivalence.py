@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayescausal.errors import GraphError, InputError, LimitError
-from bayescausal.graphs.equivalence import MarkedGraph, markov_equivalent, pag, pattern
+from bayescausal.graphs.equivalence.classes import MarkedGraph, markov_equivalent, pag, pattern
 from bayescausal.graphs.graph import Graph
 
 

@@ -15,11 +15,11 @@ from bayescausal.graphs.units import Unit
 from bayescausal.inference import engine
 from bayescausal.inference.own_model import own_evidence
 from bayescausal.inference.score import Effort
+from bayescausal.inference.scorer import Scorer
 from bayescausal.inference.target import Target
-from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
-from bayescausal.mechanisms.forms import forms_of
-from bayescausal.mechanisms.settings import Settings
-from bayescausal.search.scorer import Scorer
+from bayescausal.priors.forms import forms_of
+from bayescausal.priors.settings import Settings
+from bayescausal.specs.spec import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
 
 ONE_HIDDEN = {"mechanisms": "linear", "noise": "mixture", "hidden": 1}
 CONFOUNDED = Unit((0, 1), ((), (0,)), ((0, 1),))

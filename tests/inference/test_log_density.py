@@ -9,13 +9,13 @@ from scipy import stats
 import bayescausal as bc
 from bayescausal.data.prepare import prepare
 from bayescausal.inference.target import Target
-from bayescausal.mechanisms.assembly import units_of
-from bayescausal.mechanisms.form import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
-from bayescausal.mechanisms.forms import forms_of
-from bayescausal.mechanisms.naming import choice_name, parameter_name
-from bayescausal.mechanisms.pymc_model import build_model
-from bayescausal.mechanisms.rows import Rows
-from bayescausal.mechanisms.settings import Settings
+from bayescausal.priors.forms import forms_of
+from bayescausal.priors.settings import Settings
+from bayescausal.specs.assembly import units_of
+from bayescausal.specs.naming import choice_name, parameter_name
+from bayescausal.specs.rows import Rows
+from bayescausal.specs.spec import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
+from bayescausal.specs.to_pymc.graph import build_model
 
 CASES = [
     ("x, w -> y", {}, {}),

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bayescausal.data.table import Column
-from bayescausal.mechanisms.arrays import NUMPY
-from bayescausal.mechanisms.ladder import components_of
-from bayescausal.mechanisms.responses.continuous import Continuous, Warped
-from bayescausal.mechanisms.responses.discrete import Categorical, Count, Ordinal
-from bayescausal.mechanisms.responses.inflated import Inflated
-from bayescausal.mechanisms.responses.noises import GeneralisedGaussian, Laplace, Mixture, StudentT
-from bayescausal.mechanisms.scales import Scale
+from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.ladder import components_of
+from bayescausal.specs.responses.continuous import Continuous, Warped
+from bayescausal.specs.responses.discrete import Categorical, Count, Ordinal
+from bayescausal.specs.responses.inflated import Inflated
+from bayescausal.specs.responses.noises import GeneralisedGaussian, Laplace, Mixture, StudentT
+from bayescausal.specs.scales import Scale
 
 SCALE = Scale(Column("y", "continuous"), np.random.default_rng(0).gamma(3, 2, 300))
 NOISES = [Mixture(1), Mixture(2), Mixture(5), Laplace(), StudentT(), GeneralisedGaussian()]

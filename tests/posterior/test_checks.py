@@ -13,16 +13,16 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayescausal as bc
+from bayescausal.checks import path_model, predictive, priors, sample
+from bayescausal.checks.likelihood import log_likelihood
+from bayescausal.checks.missing_links import missing_links
+from bayescausal.checks.verdict import deciding_findings, verdict
 from bayescausal.inference.target import Target
-from bayescausal.mechanisms.assembly import units_of
-from bayescausal.mechanisms.forms import forms_of
-from bayescausal.mechanisms.rows import Rows
 from bayescausal.options import Setup
-from bayescausal.posterior.checks import path_model, predictive, priors, sample
-from bayescausal.posterior.checks.likelihood import log_likelihood
-from bayescausal.posterior.checks.verdict import deciding_findings, verdict
+from bayescausal.priors.forms import forms_of
 from bayescausal.search.discovery import Diagnostics
-from bayescausal.search.missing_links import missing_links
+from bayescausal.specs.assembly import units_of
+from bayescausal.specs.rows import Rows
 
 GAUSSIAN = {"mechanisms": "linear", "noise": "gaussian"}
 CHAIN = "a -> b -> c"
@@ -223,6 +223,6 @@ def test_bad_keywords_are_named(keywords):
 
 
 def test_the_verdict_needs_no_slow_import():
-    code = "import sys, bayescausal.posterior.checks.verdict; "
+    code = "import sys, bayescausal.checks.verdict; "
     code += "print({'arviz_stats', 'pymc', 'scipy.stats'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

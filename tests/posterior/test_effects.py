@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import bayescausal as bc
-from bayescausal.posterior.effects.intervals import split_at_modes
+from bayescausal.queries.intervals import split_at_modes
 
 GAUSSIAN = {"mechanisms": "linear", "noise": "gaussian"}
 UNIT = {"control": 0, "treated": 1}

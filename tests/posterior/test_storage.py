@@ -13,10 +13,11 @@ import xarray as xr
 
 import bayescausal as bc
 from bayescausal.inference import engine
-from bayescausal.mechanisms import equations
-from bayescausal.mechanisms.scales import Scale
-from bayescausal.posterior import fingerprint, storage
+from bayescausal.posterior import fingerprint
+from bayescausal.priors import equations
 from bayescausal.search.weighing import OwnModel, Weighing
+from bayescausal.specs.scales import Scale
+from bayescausal.storage import files as storage
 
 FIXTURE = Path(__file__).parent / "fixtures" / "version_1.nc"
 QUICK = {"mechanisms": "linear", "noise": "laplace"}

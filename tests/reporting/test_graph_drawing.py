@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayescausal as bc
-from bayescausal.reporting.diagram import diagram_of
-from bayescausal.reporting.drawing import Drawing, graph_svg
-from bayescausal.reporting.style import plain
+from bayescausal.graphs.picture.drawing import Drawing
+from bayescausal.graphs.picture.style import plain
+from bayescausal.reporting.diagram import diagram_of, graph_svg
 
 NAMES = ["a", "body mass index", "c", "a name that is long enough to need three lines", "e", "f", "g", "h", "i"]
 PAIRS = st.permutations(NAMES).map(lambda names: tuple(names[:2]))

@@ -11,12 +11,12 @@ from bayescausal.data.prepare import prepare
 from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
-from bayescausal.mechanisms.settings import Settings
+from bayescausal.inference.scorer import Effort, Scorer
+from bayescausal.priors.settings import Settings
 from bayescausal.search.catalogue import is_acyclic
 from bayescausal.search.discovery import search
-from bayescausal.search.edits import Patch
+from bayescausal.search.moves.edits import Patch
 from bayescausal.search.prior import GraphPrior
-from bayescausal.search.scorer import Effort, Scorer
 
 GAUSSIAN = Settings(mechanisms="linear", noise="gaussian")
 LINGAM = Settings(mechanisms="linear", noise="mixture")

@@ -10,7 +10,7 @@ import pytest
 import bayescausal as bc
 from bayescausal import options
 from bayescausal.inference import engine
-from bayescausal.mechanisms.rows import Rows
+from bayescausal.specs.rows import Rows
 
 DATA = bc.simulate("a -> b -> c; a -> d", 100, noise="laplace")
 

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bayescausal.classical.methods import METHODS
+from bayescausal.classical.problem import Problem
+from bayescausal.classical.propose import propose
+from bayescausal.classical.repair import repaired
 from bayescausal.data.prepare import prepare
 from bayescausal.errors import DataError, InputError, LimitError
-from bayescausal.graphs.equivalence import pag, pattern
+from bayescausal.graphs.equivalence.classes import pag, pattern
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
-from bayescausal.search.proposals.methods import METHODS
-from bayescausal.search.proposals.problem import Problem
-from bayescausal.search.proposals.propose import propose
-from bayescausal.search.proposals.repair import repaired
 
 # The columns are not in causal order, and their names would break a library that splits text.
 Y_SHAPE = Graph("a -> 'c d' <- b; 'c d' -> 'é --> $'", nodes=["é --> $", "a", "c d", "b"])

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayescausal.graphs.equivalence import markov_equivalent, pag
+from bayescausal.classical.ccd import cyclic_class
+from bayescausal.classical.problem import Problem
+from bayescausal.classical.sat import best_class
+from bayescausal.graphs.equivalence.classes import markov_equivalent, pag
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
-from bayescausal.search.proposals.ccd import cyclic_class
-from bayescausal.search.proposals.problem import Problem
-from bayescausal.search.proposals.sat import best_class
 
 TWO_CAUSES_OF_A_LOOP = Graph("a -> x -> y -> x; b -> y", cycles=True)
 

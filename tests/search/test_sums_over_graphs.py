@@ -12,9 +12,9 @@ from scipy.special import softmax
 
 from bayescausal.graphs.units import Unit
 from bayescausal.search.catalogue import Catalogue
-from bayescausal.search.chains import Chains
-from bayescausal.search.exact import sum_exactly
 from bayescausal.search.prior import GraphPrior
+from bayescausal.search.sums.chains import Chains
+from bayescausal.search.sums.exact import sum_exactly
 
 NO_PATHS = np.empty((0, 3), np.int64)
 

@@ -10,7 +10,7 @@ from bayescausal.inference.compiling import cached_compiler, njit
 
 _FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}  # all but the promise that nothing is infinite or NaN
 _INNER = {"error_model": "numpy", "fastmath": _FAST, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_SHARED = ("mechanisms/ladder.py", "mechanisms/responses/*.py")
+_SHARED = ("specs/ladder.py", "specs/responses/*.py")
 exported = cached_compiler("inference/kernels/*.py", *_SHARED, fastmath=_FAST)
 compiled, inlined = njit(**_INNER), njit(forceinline=True, **_INNER)
 intrinsic: Any = extending.intrinsic

@@ -9,7 +9,7 @@ from bayescausal.inference.kernels.layout import CHUNK, FAMILY, REGIME, SIZE, SL
 from bayescausal.inference.kernels.quadrature import independent_chunk
 from bayescausal.inference.kernels.responses import WORK_ROWS
 from bayescausal.inference.kernels.shapes import derive_loadings, derive_shapes, pull_back_loadings, pull_back_shapes
-from bayescausal.mechanisms.responses.base import Family
+from bayescausal.specs.responses.base import Family
 
 
 @compiled

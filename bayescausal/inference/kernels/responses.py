@@ -21,7 +21,7 @@ from bayescausal.inference.kernels.elementary import (
     softplus,
 )
 from bayescausal.inference.kernels.layout import EVEN, FAMILY, INFLATED, SIZE, Matrix, Vector
-from bayescausal.mechanisms.responses.base import Family
+from bayescausal.specs.responses.base import Family
 
 WORK_ROWS = 8  # and two for each component or level
 

@@ -17,10 +17,10 @@ from bayescausal.inference.kernels.layout import (
     SPREADS_AT,
     TARGETS,
 )
-from bayescausal.mechanisms import ladder
-from bayescausal.mechanisms.responses import noises
-from bayescausal.mechanisms.responses.base import Family
-from bayescausal.mechanisms.responses.discrete import FAR
+from bayescausal.specs import ladder
+from bayescausal.specs.responses import noises
+from bayescausal.specs.responses.base import Family
+from bayescausal.specs.responses.discrete import FAR
 
 _gap_and_fan, _rung = compiled(ladder.gap_and_fan), compiled(ladder.rung)
 _student, _generalised = compiled(noises.student_constants), compiled(noises.generalised_constants)

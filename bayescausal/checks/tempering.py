@@ -1,0 +1,48 @@
+"""How far evidence may be trusted: the power to which it is raised before it becomes probability.
+
+Where the best graph leaves M nats a variable unexplained, a rival could gain or lose that much by flaws that have
+nothing to do with causation. So evidence is counted in units that grow with M: the power is 1 / (1 + M / c).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bayescausal.checks.misfit import unexplained
+from bayescausal.checks.missing_links import missing_links
+from bayescausal.graphs.units import Unit
+from bayescausal.inference.score import Effort
+from bayescausal.inference.scorer import Scorer
+
+_FALSE_ALARM = 0.01
+# The unexplained log likelihood that halves the evidence. An error's shape may be roughly right without harm,
+# but dependence on a cause is the very thing that tells one graph from another.
+_DEPENDENCE_NATS, _SHAPE_NATS = 2.0, 20.0
+_FEWEST_ROWS = 50  # however bad the fit, the data count for this many rows
+_SLIGHT = 0.8  # a factor above this is within the noise of the tests
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Each factor is 1 where there is no reason for doubt."""
+
+    dependence: float  # rows that repeat or follow one another
+    gaps: float  # imputed cells
+    misfit: float  # what the best graph leaves unexplained
+
+    @property
+    def power(self) -> float:
+        return self.dependence * self.gaps * self.misfit
+
+
+def caution_for(scorer: Scorer, best: Sequence[Unit], listed: bool) -> Caution:
+    """`listed` says that the user chose the candidates, so that even the best may lack a link."""
+    rows = scorer.rows
+    fitted = rows, best, scorer.score(best, Effort.LAPLACE), scorer.seed
+    misfits, links = unexplained(*fitted).values(), missing_links(*fitted).values() if listed else ()
+    count, false_alarm = len(rows.table.values), _FALSE_ALARM / len(misfits)
+    doubt = sum(link.excess(_FALSE_ALARM / len(links)) for link in links) / _DEPENDENCE_NATS
+    for misfit in misfits:
+        dependence, shape = misfit.dependence.excess(false_alarm), misfit.shape.excess(false_alarm)
+        doubt += (dependence / _DEPENDENCE_NATS + shape / _SHAPE_NATS) * count / max(misfit.rows, 1)
+    factor = max(1 / (1 + doubt / len(misfits)), _FEWEST_ROWS / count)
+    return Caution(rows.table.independent_share, float(rows.observed_share.min()), factor if factor < _SLIGHT else 1.0)

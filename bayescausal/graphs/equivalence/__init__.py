@@ -1,0 +1,1 @@
+"""Which graphs imply the same independencies."""

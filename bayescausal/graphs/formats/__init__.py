@@ -1,0 +1,1 @@
+"""Graphs and knowledge as text, and as other tools write them."""

@@ -1,0 +1,1 @@
+"""From a table and a unit to its specs."""

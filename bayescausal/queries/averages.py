@@ -1,0 +1,147 @@
+"""G-computation: an outcome's mean under each dose, row by row and averaged over rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from bayescausal.queries.abduction import FEWEST_PARTICLES, complete
+from bayescausal.queries.paths import Paths, is_additive, is_straight
+from bayescausal.queries.population import Cases
+from bayescausal.queries.question import Question
+from bayescausal.queries.worlds import Action, Worlds
+
+AS_OBSERVED = np.nan  # a dose that leaves each row its own value
+
+_CELLS = 300_000  # worlds, times draws, times rows: at once in memory, and about the work of one query
+_MOST_PILOT_CELLS = 3_000_000  # worlds times rows; past this, evenly spaced rows stand for all
+_MOST_BRANCHES = 8
+_FEWEST_ROWS, _MOST_ROWS = 32, 512  # that stand for all rows in every draw
+_FEWEST_PILOTS, _MOST_PILOTS = 2, 32  # draws that visit every row
+
+RowValues = Callable[[np.ndarray, Cases], np.ndarray]  # from draws and rows to (values, draws, rows)
+
+
+class Responses:
+    """The outcome's mean in each row, in the worlds that one question compares."""
+
+    def __init__(self, paths: Paths, question: Question, rng: np.random.Generator) -> None:
+        self.paths, self.question, self.rng = paths, question, rng
+        cause, outcome = question.cause, question.outcome
+        self.active = Action(1, dict.fromkeys([cause, *question.holding], np.zeros(()))).reach(paths, [outcome])
+        if question.kind == "controlled direct" and not question.holding:
+            self.active &= np.arange(paths.size) == outcome
+        # A subgroup chosen by something that the cause moves tells us about its rows' errors, so they are kept.
+        chosen_by = [j for j, name in enumerate(paths.rows.table.names) if name in question.among and j != cause]
+        self.keeps_errors = bool(paths.below([cause])[:, chosen_by].any())
+
+    def at(self, doses: np.ndarray, chosen: np.ndarray, cases: Cases) -> np.ndarray:
+        """(doses, draws, rows). A natural effect's doses are its control and treated values."""
+        step = max(1, _CELLS // (len(chosen) * len(doses) * len(self._branches(chosen)[1])))
+        if np.isnan(cases.values).any():
+            step = max(1, step // 4)
+        stretches = (cases.stretch(start, start + step) for start in range(0, len(cases), step))
+        return np.concatenate(
+            [self._at(doses, chosen, complete(self.paths, chosen, each, self.rng)) for each in stretches], -1
+        )
+
+    def differences(self, chosen: np.ndarray, cases: Cases) -> np.ndarray:
+        """(1, draws, rows): treated less control."""
+        return np.diff(self.at(np.array([self.question.control, self.question.treated]), chosen, cases), axis=0)
+
+    def _branches(self, chosen: np.ndarray) -> tuple[list[int], np.ndarray]:
+        """The commonest discrete mediators and all their joint levels. Summing over those beats drawing them."""
+        columns, uses = self.paths.rows.table.columns, self.active[chosen].sum(0)
+        summed, count = [], 1
+        for j in np.argsort(-uses, kind="stable") if not (self.keeps_errors or self.question.mediators) else ():
+            if uses[j] and j != self.question.outcome and 0 < count * len(columns[j].levels) <= _MOST_BRANCHES:
+                summed.append(int(j))
+                count *= len(columns[j].levels)
+        return summed, np.array(list(product(*(range(len(columns[j].levels)) for j in summed))), float)
+
+    def _at(self, doses: np.ndarray, chosen: np.ndarray, cases: Cases) -> np.ndarray:
+        question, active = self.question, self.active[chosen]
+        summed, levels = self._branches(chosen)
+        action = self._action(np.repeat(doses, len(levels))[:, None, None], chosen, cases)
+        tried = np.tile(levels, (len(doses), 1))
+        action = replace(action, branches={j: tried[:, k, None, None] for k, j in enumerate(summed)})
+        active[:, list(question.mediators)] = False
+        expected = None if self.keeps_errors else question.readout
+        worlds = Worlds(self.paths, chosen, cases, action, active, self.rng, expected)
+        values = worlds[question.outcome] if expected else question.readout.of(worlds[question.outcome])
+        return (values * worlds.weight).reshape(len(doses), len(levels), *values.shape[1:]).sum(1)
+
+    def _action(self, doses: np.ndarray, chosen: np.ndarray, cases: Cases) -> Action:
+        question, cause = self.question, self.question.cause
+        if np.isnan(doses).any():
+            doses = np.where(np.isnan(doses), cases.values[cause], doses)
+        if question.kind == "controlled direct" and not question.holding:
+            others = {j: cases.values[j] for j in range(self.paths.size) if j != question.outcome}
+            return Action(len(doses), others | {cause: doses})
+        if not question.kind.startswith("natural"):
+            return Action(len(doses), {cause: doses} | {j: np.array(v) for j, v in question.holding.items()})
+        # The direct effect leaves the mediators as under control. The indirect one moves only them, under treatment.
+        direct, indirect = doses, np.array(question.control)
+        if question.kind == "natural indirect":
+            direct, indirect = np.array(question.treated), doses
+        if not question.mediators:
+            return Action(len(doses), {cause: indirect}, edges={(cause, question.outcome): direct})
+        first = Action(len(doses), {cause: indirect})
+        worlds = Worlds(self.paths, chosen, cases, first, first.reach(self.paths, question.mediators)[chosen], self.rng)
+        return Action(len(doses), {cause: direct} | {j: worlds[j] for j in question.mediators})
+
+    def effort(self, chosen: np.ndarray) -> float:
+        """The work for one dose, draw and row, where 1 is a plain case."""
+        plain = self.paths.every(is_additive, chosen, self.active[chosen] & self.paths.confounded[chosen])
+        return len(self._branches(chosen)[1]) * (1 + FEWEST_PARTICLES * (1 - plain.mean()))
+
+    def effects(self, cases: Cases) -> np.ndarray:
+        """Every joint draw's average effect on these rows."""
+        effects = np.zeros(len(self.paths.draws))
+        chosen = np.flatnonzero(self.question.has_path(self.paths))
+        straight = self.paths.every(is_straight, chosen, self.active[chosen])
+        if straight.any():  # one row then stands for all
+            effects[chosen[straight]] = self.differences(chosen[straight], cases.stretch(0, 1))[0, :, 0]
+        if not straight.all():
+            effects[chosen[~straight]] = self.average(self.differences, 2, chosen[~straight], cases)[0]
+        return effects
+
+    def pilots(self, chosen: np.ndarray, worlds: int, cases: Cases) -> np.ndarray:
+        """As many of the draws, which are shuffled, as can visit every row."""
+        affordable = _CELLS / (worlds * len(cases) * self.effort(chosen))
+        return chosen[: int(np.clip(affordable, _FEWEST_PILOTS, _MOST_PILOTS))]
+
+    def average(self, values: RowValues, worlds: int, chosen: np.ndarray, cases: Cases) -> np.ndarray:
+        """(values, draws): means under the Bayesian bootstrap of the rows.
+
+        Of many rows, a few pilot draws visit all and sort them into strata. Every draw then visits one row from each.
+        """
+        affordable = 2 * _CELLS / (worlds * len(chosen) * self.effort(chosen))
+        count = int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS))
+        cases = cases.where(np.arange(len(cases)) % -(-worlds * len(cases) // _MOST_PILOT_CELLS) == 0)
+        mass, pilot, kept = cases.weight[0], None, np.arange(len(cases))
+        if len(cases) > count:
+            pilots, step = self.pilots(chosen, worlds, cases), _CELLS // worlds
+            stretches = (cases.stretch(start, start + step) for start in range(0, len(cases), step))
+            summaries = [_summary(values(pilots, each).mean(1), each.weight[0]) for each in stretches]
+            totals, keys = zip(*summaries, strict=True)
+            kept, mass = _strata(np.concatenate(keys), mass, count)
+            pilot = np.sum(totals, 0) / mass.sum() - values(pilots, cases.take(kept)).mean(1) @ mass / mass.sum()
+        weights = self.rng.dirichlet(mass * self.paths.rows.table.independent_share, len(chosen))
+        means = np.einsum("vdr,dr->vd", values(chosen, cases.take(kept)), weights)
+        return means if pilot is None else means + pilot[:, None]
+
+
+def _summary(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return values @ weight, values.mean(0)
+
+
+def _strata(key: np.ndarray, weight: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The most typical row of each stretch of the sorted key, and that stretch's weight."""
+    order = np.argsort(key, kind="stable")
+    kept, mass = [], []
+    for members in np.array_split(order, count):
+        kept.append(members[np.abs(key[members] - key[members].mean()).argmin()])
+        mass.append(weight[members].sum())
+    return np.array(kept), np.array(mass)

@@ -1,0 +1,115 @@
+"""Regressions on an adjustment set, and the Bayesian bootstrap of what they give."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from bayescausal.data.dependence import residual_share
+from bayescausal.posterior.structure import Structure
+from bayescausal.queries.population import Cases
+from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.rows import Rows
+
+# Prior standard deviations of the coefficients, in units of the residual's or on the logit scale.
+_INTERCEPT, _LINE, _BENDS = 100.0, 1.5, (0.4, 0.2, 0.1)
+_STRETCH = 50_000  # rows at once
+_EXACT_ROWS = 200  # the most influential get bootstrap weights of their own, and the sum of the rest is Gaussian
+
+
+def features(rows: Rows, cases: Cases, columns: Iterable[int]) -> np.ndarray:
+    """(rows, features): lines and gentle bends, scaled so that a standard Normal prior suits every coefficient."""
+    scales = {j: rows.scales[j] for j in columns}
+    groups = np.arange(len(rows.table.group_labels))
+
+    def of(part: Cases) -> np.ndarray:
+        blocks = [np.full((len(part), 1), _INTERCEPT), _LINE * (part.group[0, :, None] == groups)]
+        for j, scale in scales.items():
+            blocks.append(_LINE * scale.linear(NUMPY, part.values[j, 0]))
+            if scale.curve_terms:
+                blocks.append(scale.curve(NUMPY, part.values[j, 0], len(_BENDS)) * _BENDS[: scale.curve_terms])
+        return np.hstack(blocks)
+
+    matrix = np.empty((len(cases), of(cases.stretch(0, 1)).shape[1]))
+    for start in range(0, len(cases), _STRETCH):
+        matrix[start : start + _STRETCH] = of(cases.stretch(start, start + _STRETCH))
+    return matrix
+
+
+class Ridge:
+    """Weighted regression with standard Normal priors."""
+
+    def __init__(self, design: np.ndarray, weight: np.ndarray) -> None:
+        self.design, self.weight = design, weight
+        self._parts = [slice(start, start + _STRETCH) for start in range(0, len(design), _STRETCH)]
+        gram = sum(design[part].T * weight[part] @ design[part] for part in self._parts)
+        self.covariance = np.linalg.inv(gram + np.eye(design.shape[1]))
+
+    def fitted(self, values: np.ndarray) -> np.ndarray:
+        """Rows lie along the last axis."""
+        return (values * self.weight) @ self.design @ self.covariance @ self.design.T
+
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        return values - self.fitted(values)
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """Of each row's fitted value."""
+        return np.concatenate([(self.design[at] @ self.covariance * self.design[at]).sum(1) for at in self._parts])
+
+    @property
+    def inflation(self) -> np.ndarray:
+        """Undoes the shrinking of each residual by its row's own pull on the fit."""
+        return 1 / np.sqrt(np.maximum(1 - self.weight * self.variances, 0.05))
+
+    def influence(self, values: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Of each row on `weights @ values`, where the weights are calibrated to the rows' `shares` of a target."""
+        fit = self.fitted(values)
+        return weights * (values - fit) * self.inflation + shares * (fit - shares @ fit)
+
+
+def logistic(design: np.ndarray, outcome: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, Ridge]:
+    """The posterior mode of a logistic regression, and Laplace's approximation around it."""
+    coefficients = np.zeros(design.shape[1])
+
+    def loss(at: np.ndarray) -> float:
+        logit = design @ at
+        return weight @ (np.logaddexp(0, logit) - outcome * logit) + at @ at / 2
+
+    for _ in range(50):
+        chance = expit(design @ coefficients)
+        curvature = Ridge(design, weight * chance * (1 - chance))
+        gradient = (weight * (outcome - chance)) @ design - coefficients
+        step, before = curvature.covariance @ gradient, loss(coefficients)
+        if step @ gradient < 1e-4:
+            break
+        while loss(coefficients + step) > before:
+            step /= 2
+        coefficients += step
+    return coefficients, curvature
+
+
+def bootstrap_noise(
+    influence: np.ndarray, cases: Cases, worth: float, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(estimates, count): what reweighting the rows does to estimates with these (estimates, rows) influences.
+
+    The imputed copies of a row share one weight, and `worth` is what a row counts for.
+    """
+    joined = np.array([np.bincount(cases.source[0], each) for each in influence])
+    order = np.argsort(-np.abs(joined[0]), kind="stable")
+    large, small = joined[:, order[:_EXACT_ROWS]], joined[:, order[_EXACT_ROWS:]]
+    variances, axes = np.linalg.eigh(small @ small.T)
+    noise = large @ (rng.exponential(size=(large.shape[1], count)) - 1)
+    noise += axes * np.sqrt(np.maximum(variances, 0)) @ rng.standard_normal((len(joined), count))
+    return (noise - noise.mean(1, keepdims=True)) / np.sqrt(worth)
+
+
+def row_worth(
+    posterior: Structure, cases: Cases, columns: Iterable[int], cause: np.ndarray, outcome: np.ndarray
+) -> float:
+    """What a row counts for in a regression with these residuals of the cause and the outcome."""
+    first = np.unique(cases.source[0], return_index=True)[1]
+    share = residual_share(posterior.table, np.c_[cause, outcome][first], cases.group[0, first])
+    return float(share * posterior.rows.observed_share[list(columns)].min())

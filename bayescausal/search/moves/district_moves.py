@@ -1,0 +1,233 @@
+"""Propose units of several variables, with hidden causes or feedback, by local moves from likely graphs.
+
+Each move gets a rough log posterior probability: that of the units it replaces, plus its change in the prior and in
+the fit to second moments, plus the dependence between residuals that it might explain.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import combinations, islice
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescausal.graphs.units import Unit
+from bayescausal.search.catalogue import Summed, is_acyclic, reach
+from bayescausal.search.moves.edits import Cause, Edge, Patch, confoundings, loopings, variations
+from bayescausal.search.moves.lessons import changes_between, expected_surprises
+from bayescausal.search.moves.parents import ParentSets
+from bayescausal.search.sums.blocks import WIDEST
+
+MOST_CONFOUNDED = 5  # variables in a district
+MOST_CAUSES = 2  # hidden, in a district
+_WORTH_TRYING = -4.5  # a log probability
+_DEPENDENT = 4.0  # log likelihood between residuals that makes two variables neighbours
+_SHAPE_LOSS, _SHAPE_GAIN = 0.8, 0.1  # how much of a change in the residuals' shapes a move is expected to keep
+_MEMBER_COST = 1.6  # the factor by which each further member slows the scoring of a district
+_DISCRETE_COST = 6.0  # of scoring a district with a discrete member, against one without
+_TALL = 10_000  # rows, past which districts are rationed more tightly
+_MOST_PROMISE = 20.0  # in log evidence; larger promises are often false, so only a tenth of the excess counts
+_SURE_BONUS = 8.0  # where some hidden cause or loop is certain, its details deserve a wider look
+_WIDEST_PENALTY = 6.0  # the widest districts are so many that they would use up the budget
+_WORST_SURPRISE = 40.0
+_ROUND_BUDGET = 2.5  # for each variable
+_MOST_RINGS = 30  # for each variable
+_PER_TEAM = 3  # moves on the same variables in an early round, since the first results guide the rest
+
+
+class Move(NamedTuple):
+    old: tuple[Unit, ...]
+    new: tuple[Unit, ...]
+    evidence: float  # the expected change in its log
+    prior: float
+    cost: float  # of scoring it, in pairs of continuous variables
+
+
+class Joins:
+    def __init__(self, sets: ParentSets, confounders: bool, cycles: bool, can_score: Callable[[Unit], bool]) -> None:
+        self.sets, self.catalogue, self.screen = sets, sets.catalogue, sets.screen
+        self.confounders, self.cycles, self._can_score = confounders, cycles, cache(can_score)
+        self.homes: dict[int, np.ndarray] = {}  # a graph that holds each proposed unit
+        self.budget = 0.0
+        self._tried: list[Move] = []
+        self._changes = cache(changes_between)
+        self._tries = np.zeros((self.catalogue.variables,) * 2)
+        self._confounding = cache(lambda old, group: self._moves(old, confoundings(Patch.of(old), group)))
+        self._looping = cache(lambda old, ring: self._moves(old, loopings(Patch.of(old), ring)))
+        self._varying = cache(lambda unit: self._moves((unit,), variations(Patch.of([unit]))))
+        self._turning = cache(lambda old, edge: self._moves(old, [Patch.of(old).turning(edge)]))
+        self._adding = cache(lambda unit, edge: self._moves((unit,), [Patch.of([unit]).including([edge])]))
+        self._log_prior = cache(self.catalogue.prior.log_weight)
+
+    def propose(
+        self, summed: Summed, sources: Iterable[tuple[np.ndarray, float]], evidence: np.ndarray, power: float
+    ) -> list[int]:
+        """Add the most promising new units to the catalogue. `sources` are graphs with their log odds to the best."""
+        standing = np.log(np.maximum(summed.appeal, 1e-300))
+        is_joined = self.catalogue.layout().team[summed.draws] >= self.catalogue.variables
+        is_sure = (is_joined.mean(0) > 0.95).tolist()
+        ranked: list[tuple[float, Move, np.ndarray]] = []
+
+        def consider(graph: np.ndarray, moves: Iterable[Move], odds: float, hope: float) -> None:
+            for move in moves:
+                rank = odds + power * _discounted(move.evidence + hope) + move.prior - 2 * log(move.cost)
+                sure = [is_sure[member] for unit in move.old for member in unit.members]
+                rank += _SURE_BONUS * (sum(sure) / len(sure)) ** 2
+                rank -= _WIDEST_PENALTY * (_is_widest(move.new) and not _is_widest(move.old))
+                if rank > _WORTH_TRYING and self._fresh(move):
+                    ranked.append((rank, move, graph))
+
+        for graph, odds in sources:
+            dependence = self.screen.dependence(self.catalogue.units_of(graph))
+            # Dependence that earlier moves failed to explain is probably chance.
+            hopes = np.maximum(0, dependence) / (1 + self._tries / _PER_TEAM)
+            for group, moves in self._openings(graph, dependence):
+                apart = [(a, b) for a, b in combinations(sorted(group), 2) if graph[a] != graph[b]]
+                hope = sum(hopes[pair] for pair in apart) / max(1, len(apart))
+                consider(graph, moves, max(odds, standing[graph[list(group)]].min()), hope)
+        for index, home in self.homes.items():
+            if standing[index] > _WORTH_TRYING - 4:
+                holders = np.flatnonzero(summed.draws[:, self.catalogue.units[index].members[0]] == index)
+                graph = summed.draws[holders[0]] if len(holders) else home
+                consider(graph, self._follow_ups(index, graph), standing[index], 1.0)
+        tried = [self._changes(move.old, move.new) for move in self._tried]
+        surprises = [self._surprise(move, evidence) for move in self._tried]
+        lessons = expected_surprises(tried, surprises, [self._changes(move.old, move.new) for _, move, _ in ranked])
+        return self._admit([(rank + power * x, move, g) for (rank, move, g), x in zip(ranked, lessons, strict=True)])
+
+    def _fresh(self, move: Move) -> list[Unit]:
+        return [unit for unit in move.new if len(unit.members) > 1 and unit not in self.catalogue.index]
+
+    def _surprise(self, move: Move, evidence: np.ndarray) -> float:
+        old, new = (sum(evidence[self.catalogue.index[unit]] for unit in units) for units in (move.old, move.new))
+        return max(new - old - _discounted(move.evidence), -_WORST_SURPRISE)
+
+    def _openings(self, graph: np.ndarray, dependence: np.ndarray) -> Iterator[tuple[Iterable[int], list[Move]]]:
+        edges = self.catalogue.edges(graph)
+        near = edges | edges.T | (dependence > _DEPENDENT) | (graph[:, None] == graph)
+        pairs = np.argwhere(np.triu(near, 1)).tolist()
+        if self.confounders:
+            triangles = [(a, b, c) for a, b in pairs for c in np.flatnonzero(near[a] & near[b]).tolist() if c > b]
+            for group in map(Cause, [*pairs, *triangles]):
+                old = self._units_at(graph, group)
+                if sum(len(unit.members) for unit in old) <= MOST_CONFOUNDED:
+                    yield group, self._confounding(old, group)
+        if self.cycles:
+            for ring in _rings([(a, b) for a, b in pairs if self.screen.is_measured[a] and self.screen.is_measured[b]]):
+                yield ring, self._looping(self._units_at(graph, ring), ring)
+
+    def _follow_ups(self, index: int, graph: np.ndarray) -> Iterator[Move]:
+        unit = self.catalogue.units[index]
+        yield from self._varying(unit)
+        edges = self.catalogue.edges(graph)
+        below = reach(edges)
+        for member, parents in zip(unit.members, unit.parents, strict=True):
+            for parent in self.sets.best_additions(member, parents, below[member]):
+                yield from self._adding(unit, (parent, member))
+            for other in np.flatnonzero((edges[member] | edges[:, member]) & (graph != index)).tolist():
+                edge = (member, other) if edges[member, other] else (other, member)
+                yield from self._turning(self._units_at(graph, edge), edge)
+
+    def _units_at(self, graph: np.ndarray, variables: Iterable[int]) -> tuple[Unit, ...]:
+        return tuple(sorted(self.catalogue.units_of(graph[list(variables)])))
+
+    def _moves(self, old: tuple[Unit, ...], patches: Iterable[Patch]) -> list[Move]:
+        variables = tuple(sorted(member for unit in old for member in unit.members))
+        bent = any(self.screen.is_bent(*row) for unit in old for row in zip(unit.members, unit.parents, strict=True))
+
+        def scores(units: Iterable[Unit]) -> tuple[float, float]:
+            fits = [(self.screen.gaussian_fit(unit, variables, bent), self._log_prior(unit)) for unit in units]
+            return sum(fit for fit, _ in fits), sum(prior for _, prior in fits)
+
+        def pruned(unit: Unit) -> Unit:
+            best = max([unit, *_without_a_shared_parent(unit)], key=lambda each: sum(scores([each])))
+            return unit if best is unit else pruned(best)
+
+        def shape(units: Iterable[Unit]) -> float:
+            rows = [row for unit in units for row in zip(unit.members, unit.parents, strict=True)]
+            return sum(self.screen.shape_gain(*row) for row in rows)
+
+        old_fit, old_prior = scores(old)
+        moves = {}
+        for patch in dict.fromkeys(patches):
+            units = patch.units()
+            if units and len(units) < len(variables) and all(map(self._is_allowed, units)):
+                for new in dict.fromkeys([units, tuple(map(pruned, units))]):
+                    fit, prior = scores(new)
+                    sharper = 0.0 if any(unit.is_loop for unit in old + new) else shape(new) - shape(old)
+                    # Within a district, the hidden cause can account for what least squares takes for a loss.
+                    sharper *= _SHAPE_GAIN if sharper > 0 or len(old) == 1 else _SHAPE_LOSS
+                    moves[new] = Move(old, new, fit - old_fit + sharper, prior - old_prior, max(map(self._cost, new)))
+        return [move for new, move in moves.items() if new != old]
+
+    def _cost(self, unit: Unit) -> float:
+        is_measured = all(self.screen.is_measured[v] for v in unit.members)
+        height = max(1.0, self.screen.row_count / _TALL) ** 0.5
+        width = len(unit.members) / 2 if unit.is_loop else _MEMBER_COST ** (len(unit.members) - 2)
+        return height * width * (1 if is_measured else _DISCRETE_COST ** len(unit.hidden))
+
+    def _is_allowed(self, unit: Unit) -> bool:
+        if unit.is_loop:
+            fits = self.cycles and len(unit.members) <= WIDEST and all(self.screen.is_measured[v] for v in unit.members)
+        else:
+            fits = len(unit.members) <= MOST_CONFOUNDED and len(unit.hidden) <= MOST_CAUSES
+        return fits and self._log_prior(unit) > -np.inf
+
+    def _admit(self, ranked: list[tuple[float, Move, np.ndarray]]) -> list[int]:
+        admitted: list[int] = []
+        stop_at = max(0, self.budget - _ROUND_BUDGET * max(10, self.catalogue.variables))
+        for rank, move, graph in sorted(ranked, key=lambda entry: -entry[0]):
+            fresh = self._fresh(move)
+            if self.budget <= stop_at or rank < _WORTH_TRYING:
+                break
+            if not fresh or self._has_had_its_turn(fresh[0].members, admitted):
+                continue
+            if not self._makes_cycle(move, graph) and all(map(self._can_score, fresh)):
+                self._tried.append(move)
+                self.budget -= move.cost
+                home = graph.copy()
+                for unit in move.new:
+                    home[list(unit.members)] = self.sets.add(unit)
+                for unit in fresh:
+                    admitted.append(self.catalogue.index[unit])
+                    self.homes[admitted[-1]] = home
+                    self._tries[np.ix_(unit.members, unit.members)] += 1
+        return admitted
+
+    def _has_had_its_turn(self, members: tuple[int, ...], admitted: list[int]) -> bool:
+        share = _PER_TEAM + int(self._tries[np.ix_(members, members)].min()) // 5
+        return sum(self.catalogue.units[i].members == members for i in admitted) >= share
+
+    def _makes_cycle(self, move: Move, graph: np.ndarray) -> bool:
+        kept = [unit for unit in self.catalogue.units_of(graph) if unit not in move.old]
+        return not is_acyclic([*kept, *move.new])
+
+
+def _is_widest(units: Iterable[Unit]) -> bool:
+    return any(unit.hidden and len(unit.members) == MOST_CONFOUNDED for unit in units)
+
+
+def _discounted(promise: float) -> float:
+    return min(promise, _MOST_PROMISE + (promise - _MOST_PROMISE) / 10)
+
+
+def _without_a_shared_parent(unit: Unit) -> Iterator[Unit]:
+    """A member may have had another member's parent only because the graph conditioned on that member."""
+    for k, parents in enumerate(unit.parents):
+        for parent in parents:
+            shared = sum(parent in others for others in unit.parents) > 1
+            if shared and not (unit.is_loop and parent in unit.members):
+                fewer = tuple(other for other in parents if other != parent)
+                yield unit._replace(parents=(*unit.parents[:k], fewer, *unit.parents[k + 1 :]))
+
+
+def _rings(pairs: list[Edge]) -> Iterator[tuple[int, ...]]:
+    """Each pair, and then the cycles that the pairs form, shortest first."""
+    import networkx as nx
+
+    skeleton = nx.Graph(pairs)
+    yield from pairs
+    lengths = range(3, min(WIDEST, len(skeleton)) + 1)
+    rings = (tuple(ring) for length in lengths for ring in nx.simple_cycles(skeleton, length) if len(ring) == length)
+    yield from islice(rings, _MOST_RINGS * len(skeleton))

@@ -1,0 +1,1 @@
+"""Quick estimates that decide which units are worth the engine's time."""

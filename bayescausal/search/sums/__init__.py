@@ -1,0 +1,1 @@
+"""Sums and draws over the graphs of a catalogue."""

@@ -1,0 +1,94 @@
+"""The hidden causes of a district: explicit variables (Hoyer et al. 2008) or per-row intercepts (the mixed model)."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from scipy.special import chdtri, gammaln, logsumexp, ndtr, roots_hermitenorm
+
+from bayescausal.specs.arrays import NUMPY, Array, Namespace
+from bayescausal.specs.responses.noises import Mixture, Noise, StudentT
+from bayescausal.specs.terms import Block
+
+MIXED_FREEDOM = 6.0
+_HEAVY_FREEDOM = 5.0
+SCALE_NODES = 6
+_GRID_NODES = {1: (13, 31, 61), 2: (9, 19, 33), 3: (7, 11, 15)}  # along each axis: coarse, Gaussian, heavy-tailed
+MOST_GRID_CAUSES = max(_GRID_NODES)
+
+Kind = Literal["mixture", "student-t", "mixed"]
+
+
+@dataclass(frozen=True, eq=False)
+class HiddenCause:
+    """One variable or, in the mixed model, as many jointly Student-t intercepts as there are loadings.
+
+    Intercepts have the scale matrix loadings' outer product + diag(spreads**2).
+    """
+
+    name: str
+    kind: Kind
+    components: int  # of a mixture, of which the Gaussian has one; or the nodes of the intercepts' shared scale
+    children: tuple[int, ...]
+    targets: tuple[tuple[int, int], ...]  # (place among the form's equations, predictor) for each loading
+    loadings: Block
+    shapes: tuple[Block, ...]  # a mixture's shape, or the intercepts' log spreads
+
+    @property
+    def width(self) -> int:
+        return len(self.targets) if self.kind == "mixed" else 1
+
+    @property
+    def _noise(self) -> Noise:
+        return Mixture(self.components) if self.kind == "mixture" else StudentT()
+
+    def _noise_shape(self, shape: Array) -> Array:
+        return shape if self.kind == "mixture" else np.log([_HEAVY_FREEDOM - 2])
+
+    def log_density(self, xp: Namespace, values: Array, shape: Array) -> Array:
+        """Of standard values, which have `width` along their last axis."""
+        if self.kind == "mixed":
+            half = (MIXED_FREEDOM + self.width) / 2
+            peak = gammaln(half) - gammaln(MIXED_FREEDOM / 2) - self.width / 2 * np.log(np.pi * MIXED_FREEDOM)
+            return peak - half * xp.log1p((values**2).sum(-1) / MIXED_FREEDOM)
+        return self._noise.log_density(xp, values[..., 0], np.ones(()), 0.0, self._noise_shape(shape))
+
+    def draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
+        if self.kind == "mixed":
+            scale = np.sqrt(MIXED_FREEDOM / rng.chisquare(MIXED_FREEDOM, (*size, 1)))
+            return scale * rng.standard_normal((*size, self.width))
+        return self._noise.draw(rng, np.ones(size), 0.0, self._noise_shape(shape))[..., None]
+
+    def matrix(self, xp: Namespace, loadings: Array, shape: Array) -> Array:
+        """(..., targets, width): what each standard value adds to each predictor."""
+        if self.kind != "mixed":
+            return loadings[..., None]
+        scale_matrix = (
+            loadings[..., :, None] * loadings[..., None, :] + np.eye(self.width) * xp.exp(2 * shape)[..., None]
+        )
+        return xp.linalg.cholesky(scale_matrix)
+
+
+@cache
+def shared_scale_nodes() -> tuple[np.ndarray, np.ndarray]:
+    """Weights and variances that write the mixed model's Student-t as a mixture of Gaussians."""
+    nodes, weights = roots_hermitenorm(SCALE_NODES)
+    return weights / weights.sum(), MIXED_FREEDOM / chdtri(MIXED_FREEDOM, ndtr(nodes))
+
+
+def grid(causes: tuple[HiddenCause, ...], coarse: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and log weights that integrate hidden causes of fixed shape, finer near zero.
+
+    A coarse grid is enough where every child is a level, whose probability is smooth in the hidden cause.
+    """
+    width = sum(cause.width for cause in causes)
+    gaussian = all(cause.kind == "mixture" for cause in causes)
+    count = _GRID_NODES[width][2 if not gaussian else 0 if coarse else 1]
+    steps = np.linspace(-1, 1, count) * np.arcsinh((5 if gaussian else 14) / 3)
+    mesh = np.stack(np.meshgrid(*[steps] * width, indexing="ij"), -1).reshape(-1, width)
+    nodes, log_weights = 3 * np.sinh(mesh), np.log(np.cosh(mesh)).sum(-1)
+    for cause, values in zip(causes, np.split(nodes, np.cumsum([c.width for c in causes])[:-1], 1), strict=True):
+        log_weights = log_weights + cause.log_density(NUMPY, values, np.empty(0))
+    kept = log_weights > log_weights.max() - 14
+    return nodes[kept], log_weights[kept] - logsumexp(log_weights[kept])
