@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from bayescausal.graphs.graph import Graph
     from bayescausal.graphs.identification import identify
     from bayescausal.graphs.knowledge import Knowledge
-    from bayescausal.posterior.posterior import Posterior
+    from bayescausal.posterior.posterior import Posterior, load
     from bayescausal.priors.settings import Priors
     from bayescausal.queries.effect import Effect
     from bayescausal.queries.interventions import Shift
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     )
     from bayescausal.reporting.report import report
     from bayescausal.simulation import simulate
-    from bayescausal.storage.files import load
 
 # Each is imported on first use, so that the command line starts at once.
 _HOMES = {
@@ -39,8 +38,7 @@ _HOMES = {
     "priors.settings": "Priors",
     "queries.effect": "Effect",
     "queries.interventions": "Shift",
-    "posterior.posterior": "Posterior",
-    "storage.files": "load",
+    "posterior.posterior": "Posterior load",
     "reporting.plots": "plot_do plot_dose_response plot_edges plot_effect plot_graph plot_ranking plot_residuals",
     "reporting.report": "report",
     "classical.propose": "propose",

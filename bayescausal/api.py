@@ -6,20 +6,22 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from bayescausal.call import Call
 from bayescausal.candidates import distinct, named_candidates, obeying, pair_candidates
+from bayescausal.checks.tempering import tempering_for
 from bayescausal.data.table import Table
 from bayescausal.errors import DataError, GraphError, InputError
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
-from bayescausal.inference.own_model import own_evidence, require_same_data
+from bayescausal.inference.own_model import OwnModel, require_same_data, score_own_model
 from bayescausal.inference.score import Effort
 from bayescausal.options import Options, Setup
 from bayescausal.posterior.posterior import Posterior
-from bayescausal.posterior.structure import Call
-from bayescausal.priors.forms import check_prior_names
-from bayescausal.search.weighing import OwnModel, weigh_all, weigh_listed
+from bayescausal.priors.models import Models
+from bayescausal.queries.draws import Draws
+from bayescausal.queries.gaps import on_observed_cells
+from bayescausal.search.weighing import ranked, weigh_all, weigh_listed
 from bayescausal.specs.assembly import units_of
-from bayescausal.specs.rows import Rows
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -50,7 +52,7 @@ def compare(
     table = _table_for(setup, list(graphs.values()))
     for name, own in models.items():
         require_same_data(name, own, table)
-    scored = tuple(OwnModel(name, *own_evidence(name, own, setup.seed)) for name, own in models.items())
+    scored = tuple(score_own_model(name, own, setup.seed) for name, own in models.items())
     call = setup.call("compare", candidates={name: str(graph) for name, graph in graphs.items()})
     return _weigh(setup, table, graphs, call, scored)
 
@@ -84,18 +86,23 @@ def discover(
     knowledge = setup.knowledge_of(table)
     constraints = (knowledge or Knowledge()).on(table.names, cycles=setup.cycles)
     with setup.scorer(table) as scorer:
-        weighing = weigh_all(scorer, constraints, confounders, setup.cycles)
+        weighing = weigh_all(scorer, constraints, confounders, setup.cycles, tempering_for)
     call = setup.call("discover", columns=columns, exclude=exclude, confounders=None if confounders else False)
-    return Posterior(scorer.rows, weighing, call, knowledge)
+    return Posterior(Draws(scorer.models, weighing), call, knowledge)
 
 
-def model(data: Any, graph: Any, **options: Unpack[Options]) -> "pm.Model":
-    """The graph as a PyMC model of the columns that it names."""
+def model(data: Any, graph: Any, *, hidden_values: bool = False, **options: Unpack[Options]) -> "pm.Model":
+    """The graph as a PyMC model of the columns that it names.
+
+    Hidden causes are integrated out, unless `hidden_values` makes them variables along `row`.
+    """
     from bayescausal.specs.to_pymc.graph import build_model
 
-    setup = Setup(data, options)
+    setup = Setup(data, options, hidden_values=hidden_values)
     table, graph = _one_graph(setup, graph)
-    return build_model(Rows(table, setup.settings), graph)
+    models = Models(table, setup.settings)
+    models.check_prior_names(units_of(graph, table))
+    return build_model(table, graph, models.__getitem__, hidden_values)
 
 
 def evidence(data: Any, graph: Any, **options: Unpack[Options]) -> Evidence:
@@ -107,7 +114,7 @@ def evidence(data: Any, graph: Any, **options: Unpack[Options]) -> Evidence:
     table, graph = _one_graph(setup, graph)
     units = list(dict.fromkeys(units_of(graph, table)))
     with setup.scorer(table) as scorer:
-        check_prior_names(scorer.rows, units)
+        scorer.models.check_prior_names(units)
         scores = scorer.score(units, Effort.PRECISE)
     errors = [score.standard_error for score in scores]
     return Evidence(sum(score.log_evidence for score in scores), float(np.linalg.norm(errors)))
@@ -137,5 +144,9 @@ def _weigh(
     knowledge = setup.knowledge_of(table)
     graphs, log_priors, notes = obeying(distinct(graphs, table), knowledge)
     with setup.scorer(replace(table, notes=(*table.notes, *notes))) as scorer:
-        weighing = weigh_listed(scorer, graphs, log_priors, own_models)
-    return Posterior(scorer.rows, weighing, call, knowledge)
+        weighing = weigh_listed(scorer, graphs, log_priors, tempering_for)
+    if own_models:
+        by_name = dict(zip(graphs, log_priors, strict=True))
+        rivals = replace(on_observed_cells(scorer.models, weighing), own_models=own_models)
+        weighing = ranked(rivals, np.array([by_name[name] for name in weighing.names]))
+    return Posterior(Draws(scorer.models, weighing), call, knowledge)

@@ -9,13 +9,14 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from bayescausal.call import Call
 from bayescausal.data.prepare import prepare
 from bayescausal.data.reading import read_table
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.inference.scorer import Scorer
-from bayescausal.posterior.structure import Call
+from bayescausal.priors.models import Models
 from bayescausal.priors.settings import Priors, Settings
 from bayescausal.progress import compile_notice, progress_bar
 
@@ -23,8 +24,8 @@ from bayescausal.progress import compile_notice, progress_bar
 class Options(TypedDict, total=False):
     seed: int
     progress: bool | None
-    mechanisms: str | Sequence[str]
-    noise: str
+    mechanisms: str | Sequence[str] | Mapping[str, str | Sequence[str]]
+    noise: str | Mapping[str, str]
     hidden: int | str
     priors: Priors | Mapping[str, Any] | None
     knowledge: Knowledge | str | Path | None
@@ -48,7 +49,9 @@ _TAKES: dict[str, tuple[Any, str]] = {
     "progress": _FLAG,
     "cycles": _FLAG,
     "confounders": _FLAG,
-    "mechanisms": (Sequence, "a name such as 'linear', or a list of names"),
+    "mechanisms": (Sequence | Mapping, "a name such as 'linear', a list of names, or a dict by variable"),
+    "noise": (str | Mapping, "a name such as 'student-t', or a dict by variable"),
+    "hidden_values": _FLAG,
     "knowledge": (Knowledge | str | Path, "bc.Knowledge(...) or a file's path"),
     "cache": (str | Path, "the path of a folder"),
     "variables": (Mapping, "a dict from the names in the graphs to your columns"),
@@ -97,13 +100,17 @@ class Setup:
             progress_bar(visible) as progress,
         ):
             yield Scorer(
-                table, self.settings, int(self.seed), self.options.get("executor"), self.options.get("cache"), progress
+                Models(table, self.settings),
+                int(self.seed),
+                self.options.get("executor"),
+                self.options.get("cache"),
+                progress,
             )
 
     def call(self, verb: str, **arguments: Any) -> Call:
         given = {name: value for name, value in self.options.items() if name not in _WITHOUT_EFFECT}
         given |= {"knowledge": self.knowledge.to_dict()} if self.knowledge else {}
-        given |= {"priors": self.settings.to_dict()["priors"]} if given.get("priors") else {}
+        given |= {"priors": vars(self.settings.priors)} if given.get("priors") else {}
         source = Path(self.data).name if isinstance(self.data, str | Path) else None
         return Call(verb, int(self.seed), source, _plain(arguments | given))
 

@@ -67,7 +67,7 @@ def test_unrelated_series_that_drift_are_not_linked():
 
 def test_a_pair_that_fits_stays_sharp():
     posterior = bc.direction(CLEAN, "x", "y", mechanisms="linear", confounders=False)
-    assert posterior.weighing.caution.power == 1
+    assert posterior.weighing.tempering.power == 1
     assert posterior.ranking.probability[0] > 0.999
 
 

@@ -180,7 +180,7 @@ def test_prior_edge_probabilities_are_those_stated(chain):
     knowledge = bc.Knowledge(edge_probabilities={"x -> y": 0.2, "y -> x": 0.7})
     posterior = bc.direction(chain, "x", "y", knowledge=knowledge, **PLAIN)
     ranking = posterior.ranking.set_index("name")
-    prior = ranking.probability * np.exp(-posterior.weighing.caution.power * ranking.log_bayes_factor)
+    prior = ranking.probability * np.exp(-posterior.weighing.tempering.power * ranking.log_bayes_factor)
     assert (prior / prior.sum()).to_dict() == pytest.approx({"x -> y": 0.2, "y -> x": 0.7, "no link": 0.1}, abs=1e-3)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from bayescausal.checks.result import Result
+from bayescausal.data.table import Column
 from bayescausal.graphs.formats.text import lagged_name, quote
-from bayescausal.posterior.structure import Structure
 
 # How often data that fits may give each result, over all the tests of one check.
 DOUBT, FAILED = 0.01, 0.0005
@@ -23,9 +23,8 @@ def judge(p_values: Mapping[str, float]) -> tuple[Result, list[str]]:
     return "ok", []
 
 
-def quoted_columns(posterior: Structure) -> list[str]:
+def quoted_columns(columns: Iterable[Column]) -> list[str]:
     """As a graph's text writes them."""
-    columns = posterior.table.columns
     return [lagged_name(quote(each.source), each.lag) if each.source else quote(each.name) for each in columns]
 
 

@@ -1,21 +1,21 @@
 """The engine's own diagnostics."""
 
 from bayescausal.checks.result import Finding
-from bayescausal.posterior.structure import Structure
+from bayescausal.search.ranking import ranking
+from bayescausal.search.weighing import Weighing
 
 _LEADERS, _LEADING = 5, 0.1
 _LOOSE = 2.0  # nats of standard error, after any caution
 
 
-def convergence(posterior: Structure) -> Finding:
+def convergence(weighing: Weighing) -> Finding:
     """A doubt's first sentence goes into the verdict."""
-    weighing, search = posterior.weighing, posterior.weighing.diagnostics
-    doubt = ""
+    search, doubt = weighing.diagnostics, ""
     if search is None:
-        top = posterior.top(_LEADERS)
+        top = ranking(weighing, _LEADERS)
         error = top.standard_error[top.probability >= min(_LEADING, top.probability[0])].max()
         detail = f"The standard error of the leading log evidence is at most {error:.2f}."
-        if error * weighing.caution.power > _LOOSE and top.tied.any():
+        if error * weighing.tempering.power > _LOOSE and top.tied.any():
             doubt = "The evidence is too imprecise to order the leading candidates. "
     else:
         detail = f"The sum over graphs is exact, from {search.units_scored:,} fitted parts."

@@ -15,8 +15,7 @@ from scipy.special import chdtrc, chdtri
 from bayescausal.checks.residuals import residual_ranks
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.score import Score
-from bayescausal.priors.forms import forms_of
-from bayescausal.specs.rows import Rows
+from bayescausal.priors.models import Models
 
 _MOST_ROWS, _MOST_DISTRICT_ROWS = 20_000, 2000
 _DEGREE, _SHAPE_DEGREE = 5, 10
@@ -44,17 +43,16 @@ class Misfit:
     rows: int  # that were tested
 
 
-def unexplained(rows: Rows, units: Sequence[Unit], scores: Sequence[Score], seed: int) -> dict[int, Misfit]:
+def unexplained(models: Models, units: Sequence[Unit], scores: Sequence[Score], seed: int) -> dict[int, Misfit]:
     """For each variable's position, under its unit's likeliest form and on a sample of the complete rows."""
-    found = {}
+    found, rows = {}, models.rows
     for unit, score in zip(units, scores, strict=True):
         rng = np.random.default_rng(seed)
         index, theta = score.best
-        columns = sorted({*unit.members, *(parent for parents in unit.parents for parent in parents)})
         chosen = rows.sample(_MOST_DISTRICT_ROWS if unit.hidden else _MOST_ROWS, rng)
-        complete = rows.was_observed(chosen)[:, columns].all(1)
+        complete = rows.was_observed(chosen)[:, models[unit][index].columns].all(1)
         chosen = chosen[complete] if complete.sum() >= 10 else chosen
-        ranks = residual_ranks(forms_of(rows, unit)[index], theta, chosen, rng, units)
+        ranks = residual_ranks(models[unit][index], theta, rows, chosen, rng, units)
         for place, (member, own) in enumerate(ranks.items()):
             parents = unit.parents[unit.members.index(member)]
             # On a loop a parent is also an effect, so there the members' errors are tested against each other.

@@ -14,9 +14,8 @@ from bayescausal.checks.misfit import ChiSquare
 from bayescausal.checks.residuals import residual_ranks
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.score import Score
-from bayescausal.priors.forms import forms_of
+from bayescausal.priors.models import Models
 from bayescausal.specs.assembly import graph_of
-from bayescausal.specs.rows import Rows
 
 _MOST_ROWS, _SPARE_ROWS = 2000, 10
 _COLUMN_DEGREE, _RESIDUAL_DEGREE = 3, 2
@@ -24,17 +23,16 @@ _LEAST_NEW = 1e-3  # of a feature's variance, beyond the parents
 
 
 def missing_links(
-    rows: Rows, units: Sequence[Unit], scores: Sequence[Score], seed: int
+    models: Models, units: Sequence[Unit], scores: Sequence[Score], seed: int
 ) -> dict[tuple[int, int], ChiSquare]:
     """A test of each (variable, column) that the graph makes independent given the variable's parents."""
-    graph, rng = graph_of(units, rows.table), np.random.default_rng(seed)
+    rows, graph, rng = models.rows, graph_of(units, models.table.columns), np.random.default_rng(seed)
     chosen = rows.sample(_MOST_ROWS, rng)
     seen = rows.was_observed(chosen)
     features = np.stack([_features(values) for values in rows.values[chosen].T], 1)
     found: dict[tuple[int, int], ChiSquare] = {}
     for unit, score in zip(units, scores, strict=True):
         index, theta = score.best
-        read = {*unit.members, *(parent for parents in unit.parents for parent in parents)}
         effects = set().union(*(graph.descendants(rows.names[member]) for member in unit.members))
         outside = [j for j, name in enumerate(rows.names) if name not in effects and j not in unit.members]
         given = {
@@ -43,10 +41,10 @@ def missing_links(
         }
         if all(set(outside) <= set(parents) for parents in given.values()):
             continue
-        ranks = residual_ranks(forms_of(rows, unit)[index], theta, chosen, rng, units)
+        ranks = residual_ranks(models[unit][index], theta, rows, chosen, rng, units)
         for member, parents in given.items():
             others = [j for j in outside if j not in parents]
-            tested = seen[:, sorted(read)].all(1) & ~rows.was_set[chosen, member]
+            tested = seen[:, models[unit][index].columns].all(1) & ~rows.was_set[chosen, member]
             if others and tested.sum() > _SPARE_ROWS + _COLUMN_DEGREE * len(parents):
                 known = features[tested][:, [j for j in parents if j in outside]].reshape(tested.sum(), -1)
                 candidates = (features * seen[..., None])[tested][:, others]

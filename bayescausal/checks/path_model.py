@@ -7,11 +7,11 @@ from scipy.special import chdtrc
 
 from bayescausal.checks.alarms import DOUBT
 from bayescausal.checks.result import Finding
-from bayescausal.checks.sample import units_in
 from bayescausal.graphs.units import Unit
-from bayescausal.posterior.structure import Structure
-from bayescausal.priors.forms import forms_of
+from bayescausal.priors.models import Models
+from bayescausal.search.weighing import Weighing
 from bayescausal.specs.assembly import edges_of
+from bayescausal.specs.rows import Rows
 
 _NAME = "SEM fit indices"
 _MOST_CELLS = 12_000_000
@@ -19,16 +19,16 @@ _CLOSE_RMSEA, _CLOSE_CFI = 0.06, 0.95
 _STARTS = 4
 
 
-def fit_indices(posterior: Structure) -> tuple[Finding, dict[str, float] | None]:
+def fit_indices(models: Models, weighing: Weighing) -> tuple[Finding, dict[str, float] | None]:
     """Lagged columns are taken as given, groups are centred, and rows with an intervention are left out."""
-    table, weighing, size = posterior.table, posterior.weighing, len(posterior.variables)
+    table, size = models.table, len(weighing.variables)
     if any(column.kind == "categorical" for column in table.columns):
         return Finding(_NAME, "not applicable", "Unordered categories have no covariance."), None
-    rng = np.random.default_rng(posterior.call.seed)
-    correlation, count = _correlations(posterior, rng)
+    rng = np.random.default_rng(weighing.seed)
+    correlation, count = _correlations(models.rows, rng)
     if not count:
         return Finding(_NAME, "not applicable", "The rows are too few, or a column is a sum of others."), None
-    units, past = [weighing.units[i] for i in units_in(posterior)], len(correlation) - size
+    units, past = [weighing.units[i] for i in weighing.units_in()], len(correlation) - size
     moments = size * (size + 1) // 2 + size * past
     freedom = moments - _free_parameters(units, size, correlation, rng)
     saturated = np.linalg.slogdet(correlation)[1] - np.linalg.slogdet(correlation[size:, size:])[1]
@@ -49,25 +49,24 @@ def fit_indices(posterior: Structure) -> tuple[Finding, dict[str, float] | None]
     detail = detail.format(**indices)
     if indices["p_value"] >= DOUBT or (indices["rmsea"] <= _CLOSE_RMSEA and indices["cfi"] >= _CLOSE_CFI):
         return Finding(_NAME, "ok", detail), indices
-    if not _is_straight(posterior):
+    if not _is_straight(models, weighing):
         return Finding(_NAME, "not applicable", f"{detail} They assume straight lines, and the fit does not."), indices
     return Finding(_NAME, "doubt", f"{detail} The graph does not reproduce the covariances."), indices
 
 
-def _is_straight(posterior: Structure) -> bool:
-    weighing = posterior.weighing
-    forms = [forms_of(posterior.rows, weighing.units[i])[weighing.scores[i].best[0]] for i in units_in(posterior)]
+def _is_straight(models: Models, weighing: Weighing) -> bool:
+    specs = [models[weighing.units[i]][weighing.scores[i].best[0]] for i in weighing.units_in()]
     return all(
-        each.mechanism.name == "linear" and each.change == "same" and each.node.is_continuous
-        for form in forms
-        for each in form.equations
-        if each.node.parents or form.causes
+        each.mechanism == "linear" and each.change == "same" and weighing.columns[each.position].kind == "continuous"
+        for spec in specs
+        for each in spec.equations
+        if each.parents or spec.causes
     )
 
 
-def _correlations(posterior: Structure, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+def _correlations(rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """And the number of independent, complete rows that they are worth: 0 if they are singular."""
-    rows, table = posterior.rows, posterior.table
+    table = rows.table
     chosen = rows.sample(_MOST_CELLS // len(table.columns), rng)
     chosen = chosen[~((rows.was_set & ~rows.was_set.all(0)) | rows.was_shifted)[chosen].any(1)]
     values = pd.DataFrame(rows.values[chosen])

@@ -9,30 +9,30 @@ import numpy as np
 from scipy.special import softmax
 
 from bayescausal.checks.result import Finding
-from bayescausal.checks.sample import DRAWS, Fitted, units_in
-from bayescausal.posterior.structure import Structure
-from bayescausal.queries.draws import Part
+from bayescausal.checks.sample import DRAWS, all_parts
+from bayescausal.queries.draws import Draws, Part
+from bayescausal.search.weighing import Weighing
 from bayescausal.specs.naming import slopes_in_units
-from bayescausal.specs.spec import CONJUGATE_RIDGE
 
 _MOST_RIVALS, _RIVAL_SHARE = 5, 0.02  # of the likeliest graph's probability
 _STEP = np.log(2)
 _LARGE_CHANGE, _LARGE_SHIFT = 0.3, 0.75  # of a probability, and of a slope in its standard deviations
 
 
-def rivals(posterior: Structure) -> list[int]:
+def rivals(weighing: Weighing) -> list[int]:
     """The likeliest graph, and those close enough to overtake it."""
-    probabilities = posterior.weighing.probabilities[:_MOST_RIVALS]
+    probabilities = weighing.probabilities[:_MOST_RIVALS]
     return np.flatnonzero(probabilities >= _RIVAL_SHARE * probabilities[0]).tolist()
 
 
-def prior_sensitivity(posterior: Structure, fitted: Fitted) -> Finding:
-    graphs, weighing = rivals(posterior), posterior.weighing
-    by_unit = {unit: sum(_pull(part).sum() for part in parts) / DRAWS for unit, parts in fitted.parts.items()}
-    pulls = weighing.caution.power * np.array([sum(by_unit[i] for i in units_in(posterior, graph)) for graph in graphs])
+def prior_sensitivity(fitted: list[Draws]) -> Finding:
+    """From the draws of each rival."""
+    graphs, weighing = [draws.graphs[0] for draws in fitted], fitted[0].weighing
+    pulls = np.array([sum(_pull(part).sum() for part in all_parts(draws)) for draws in fitted])
+    pulls *= weighing.tempering.power / DRAWS
     before = np.log(weighing.probabilities[graphs] + 1e-300)
     change = max(np.abs(softmax(before + step * pulls) - softmax(before)).max() for step in (_STEP, -_STEP))
-    shifts = {name: shift for unit in units_in(posterior) for name, shift in _shifts(fitted.parts[unit]).items()}
+    shifts = {name: shift for unit in weighing.units_in() for name, shift in _shifts(fitted[0].parts([unit])).items()}
     moves = [f"the leading graphs' probabilities by up to {change:.2f}"] * (len(weighing.graphs) > 1)
     if shifts:
         worst = max(shifts, key=shifts.__getitem__)
@@ -46,20 +46,20 @@ def prior_sensitivity(posterior: Structure, fitted: Fitted) -> Finding:
 
 def _pull(part: Part) -> np.ndarray:
     """z**2 - 1 of each parameter. The conjugate form's variance is the yardstick of its coefficients."""
-    form, theta = part.form, part.theta
-    if form.conjugate:
-        return np.pad(CONJUGATE_RIDGE * (theta[:, :-1] / np.exp(theta[:, -1:])) ** 2 - 1, ((0, 0), (0, 1)))
-    return ((theta - form.prior_mean) / form.prior_sd) ** 2 - 1
+    spec, theta = part.spec, part.theta
+    if spec.conjugate:
+        return np.pad(spec.conjugate.ridge * (theta[:, :-1] / np.exp(theta[:, -1:])) ** 2 - 1, ((0, 0), (0, 1)))
+    return ((spec.to_normal(theta) - spec.prior_mean) / spec.prior_sd) ** 2 - 1
 
 
 def _shifts(parts: list[Part]) -> dict[str, float]:
     """Only the priors of slopes and loadings count: the others would add more noise than they could move a slope."""
     pulls, slopes = np.zeros(DRAWS), dict[str, np.ndarray]()
     for part in parts:
-        places = [place for name, place in part.form.places.items() if name.endswith((" slope", " loading"))]
+        places = [place for name, place in part.spec.places.items() if name.endswith((" slope", " loading"))]
         pull = _pull(part)
         pulls[part.indices] = sum(pull[:, place].sum(1) for place in places)
-        for name, values in slopes_in_units(part.form, part.theta).items():
+        for name, values in slopes_in_units(part.spec, part.theta).items():
             slopes.setdefault(name, np.full(DRAWS, np.nan))[part.indices] = values
     return {
         name: float(_STEP * abs(np.cov(values, pulls)[0, 1]) / values.std())

@@ -6,17 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from bayescausal.data.table import Table
-from bayescausal.inference.score import Effort
-from bayescausal.inference.scorer import Scorer
-from bayescausal.posterior.structure import Structure
+from bayescausal.priors.models import Models
 from bayescausal.queries.draws import Draws, Part
+from bayescausal.search.weighing import Weighing
 
 DRAWS = 300
 MOST_FITTED_ROWS = 5000
-
-
-def units_in(posterior: Structure, graph: int = 0) -> list[int]:
-    return list(dict.fromkeys(posterior.weighing.graphs[graph].tolist()))
 
 
 def resampled(table: Table, picked: np.ndarray) -> Table:
@@ -30,21 +25,19 @@ def resampled(table: Table, picked: np.ndarray) -> Table:
     return replace(table, **by_row, row_labels=table.row_labels[picked], imputations=imputations)
 
 
-class Fitted:
-    """Parameter draws of a few graphs. A long table is fitted again on a random sample of its rows."""
+def fitted_draws(
+    models: Models, weighing: Weighing, ranks: Sequence[int], most_rows: int = MOST_FITTED_ROWS
+) -> list[Draws]:
+    """Of each of a few graphs. A long table's specs are fitted again on a random sample of its rows."""
+    if len(models.table.values) > most_rows:
+        picked = models.rows.source[models.rows.sample(most_rows, np.random.default_rng(weighing.seed))]
+        units = [weighing.units[i] for rank in ranks for i in weighing.units_in(rank)]
+        models = Models(resampled(models.table, picked), models.settings, {unit: models[unit] for unit in units})
+    found = [Draws(models, weighing, np.full(DRAWS, rank)) for rank in ranks]
+    for draws in found:
+        draws.drawn = found[0].drawn  # a unit is in all the draws of any graph that has it
+    return found
 
-    def __init__(self, posterior: Structure, graphs: Sequence[int], most_rows: int = MOST_FITTED_ROWS) -> None:
-        rows, weighing, seed = posterior.rows, posterior.weighing, posterior.call.seed
-        if len(rows.table.values) > most_rows:
-            picked = rows.source[rows.sample(most_rows, np.random.default_rng(seed))]
-            scorer = Scorer(resampled(rows.table, picked), rows.settings, seed)
-            units = list(dict.fromkeys(unit for graph in graphs for unit in units_in(posterior, graph)))
-            refitted = dict(zip(units, scorer.score([weighing.units[i] for i in units], Effort.LAPLACE), strict=True))
-            scores = [refitted.get(i, score) for i, score in enumerate(weighing.scores)]
-            rows, weighing = scorer.rows, replace(weighing, scores=scores)
-        self.rows = rows
-        self.parts: dict[int, list[Part]] = {}  # by unit; together they hold DRAWS draws
-        for graph in graphs:
-            new = [unit for unit in units_in(posterior, graph) if unit not in self.parts]
-            for part in Draws(rows, weighing, seed, np.full(DRAWS, graph)).parts(new):
-                self.parts.setdefault(part.unit, []).append(part)
+
+def all_parts(draws: Draws) -> list[Part]:
+    return draws.parts(draws.units[0])

@@ -1,60 +1,50 @@
 """Bootstrap stability: the whole analysis again, on rows drawn with replacement."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
-from bayescausal.candidates import obeying
 from bayescausal.certainty import LIKELY
 from bayescausal.checks.alarms import in_words, quoted_columns
 from bayescausal.checks.result import Finding
 from bayescausal.checks.sample import resampled
-from bayescausal.graphs.knowledge import Knowledge
-from bayescausal.inference.scorer import Scorer
-from bayescausal.posterior.structure import Structure
-from bayescausal.search.weighing import Weighing, weigh_all, weigh_listed
+from bayescausal.data.table import Table
+from bayescausal.search.weighing import Weighing
 from bayescausal.specs.assembly import confounded_pairs_of, edges_of
 
 _NAME = "bootstrap stability"
 _LISTED = 0.05
 
 
-def stability(posterior: Structure, resamples: int) -> tuple[Finding, pd.DataFrame | None]:
-    if posterior.call.verb == "fit":
+def stability(
+    table: Table, weighing: Weighing, again: Callable[[Table], Weighing] | None, resamples: int
+) -> tuple[Finding, pd.DataFrame | None]:
+    if again is None:
         return Finding(_NAME, "not applicable", "The graph is given, so there is no choice to repeat."), None
     if not resamples:
         return Finding(
             _NAME, "not applicable", "Not asked for. With bootstrap=20, the analysis runs 20 more times."
         ), None
-    rng, size = np.random.default_rng(posterior.call.seed), len(posterior.table.values)
-    weighings = [posterior.weighing, *(_again(posterior, rng.integers(size, size=size)) for _ in range(resamples))]
-    found = pd.DataFrame([_links(posterior, weighing) for weighing in weighings]).fillna(0.0)
+    rng, size = np.random.default_rng(weighing.seed), len(table.values)
+    weighings = [weighing, *(again(resampled(table, rng.integers(size, size=size))) for _ in range(resamples))]
+    found = pd.DataFrame(map(_links, weighings)).fillna(0.0)
     real, drawn = found.iloc[0], found.iloc[1:]
-    table = pd.DataFrame({"probability": real, "resampled": drawn.mean(), "kept": (drawn > 0.5).mean()})
-    table = table[table.max(axis=1) > _LISTED].sort_values("probability", ascending=False)
-    table = table.rename_axis("link").reset_index()
-    claimed = table[table.probability >= LIKELY]
+    links = pd.DataFrame({"probability": real, "resampled": drawn.mean(), "kept": (drawn > 0.5).mean()})
+    links = links[links.max(axis=1) > _LISTED].sort_values("probability", ascending=False)
+    links = links.rename_axis("link").reset_index()
+    claimed = links[links.probability >= LIKELY]
     if shaky := claimed.link[claimed.kept < 0.5].tolist():
-        return Finding(_NAME, "doubt", f"Most of {resamples} resamples lose {in_words(shaky)}."), table
+        return Finding(_NAME, "doubt", f"Most of {resamples} resamples lose {in_words(shaky)}."), links
     if claimed.empty:
-        return Finding(_NAME, "ok", "No link is likely, so there is none to lose."), table
+        return Finding(_NAME, "ok", "No link is likely, so there is none to lose."), links
     return Finding(
         _NAME, "ok", f"Every likely link holds in {claimed.kept.min():.0%} or more of {resamples} resamples."
-    ), table
+    ), links
 
 
-def _again(posterior: Structure, picked: np.ndarray) -> Weighing:
-    scorer = Scorer(resampled(posterior.table, picked), posterior.rows.settings, posterior.call.seed)
-    if posterior.call.verb == "discover":
-        arguments = posterior.call.arguments
-        cycles = bool(arguments.get("cycles"))
-        constraints = (posterior.knowledge or Knowledge()).on(posterior.variables, cycles=cycles)
-        return weigh_all(scorer, constraints, arguments.get("confounders", True), cycles)
-    candidates = {name: posterior.graph(i) for i, name in enumerate(posterior.weighing.names)}
-    return weigh_listed(scorer, *obeying(candidates, posterior.knowledge)[:2])
-
-
-def _links(posterior: Structure, weighing: Weighing) -> dict[str, float]:
-    names = quoted_columns(posterior)
+def _links(weighing: Weighing) -> dict[str, float]:
+    names = quoted_columns(weighing.columns)
     links: dict[str, float] = {}
     for unit, probability in zip(weighing.units, weighing.unit_probabilities, strict=True):
         for arrow, pairs in (("->", edges_of(unit)), ("<->", confounded_pairs_of(unit))):

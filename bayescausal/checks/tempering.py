@@ -5,13 +5,13 @@ nothing to do with causation. So evidence is counted in units that grow with M: 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from bayescausal.checks.misfit import unexplained
 from bayescausal.checks.missing_links import missing_links
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.score import Effort
 from bayescausal.inference.scorer import Scorer
+from bayescausal.search.weighing import Tempering
 
 _FALSE_ALARM = 0.01
 # The unexplained log likelihood that halves the evidence. An error's shape may be roughly right without harm,
@@ -21,23 +21,10 @@ _FEWEST_ROWS = 50  # however bad the fit, the data count for this many rows
 _SLIGHT = 0.8  # a factor above this is within the noise of the tests
 
 
-@dataclass(frozen=True)
-class Caution:
-    """Each factor is 1 where there is no reason for doubt."""
-
-    dependence: float  # rows that repeat or follow one another
-    gaps: float  # imputed cells
-    misfit: float  # what the best graph leaves unexplained
-
-    @property
-    def power(self) -> float:
-        return self.dependence * self.gaps * self.misfit
-
-
-def caution_for(scorer: Scorer, best: Sequence[Unit], listed: bool) -> Caution:
+def tempering_for(scorer: Scorer, best: Sequence[Unit], listed: bool) -> Tempering:
     """`listed` says that the user chose the candidates, so that even the best may lack a link."""
-    rows = scorer.rows
-    fitted = rows, best, scorer.score(best, Effort.LAPLACE), scorer.seed
+    rows = scorer.models.rows
+    fitted = scorer.models, best, scorer.score(best, Effort.LAPLACE), scorer.seed
     misfits, links = unexplained(*fitted).values(), missing_links(*fitted).values() if listed else ()
     count, false_alarm = len(rows.table.values), _FALSE_ALARM / len(misfits)
     doubt = sum(link.excess(_FALSE_ALARM / len(links)) for link in links) / _DEPENDENCE_NATS
@@ -45,4 +32,6 @@ def caution_for(scorer: Scorer, best: Sequence[Unit], listed: bool) -> Caution:
         dependence, shape = misfit.dependence.excess(false_alarm), misfit.shape.excess(false_alarm)
         doubt += (dependence / _DEPENDENCE_NATS + shape / _SHAPE_NATS) * count / max(misfit.rows, 1)
     factor = max(1 / (1 + doubt / len(misfits)), _FEWEST_ROWS / count)
-    return Caution(rows.table.independent_share, float(rows.observed_share.min()), factor if factor < _SLIGHT else 1.0)
+    return Tempering(
+        rows.table.independent_share, float(rows.observed_share.min()), factor if factor < _SLIGHT else 1.0
+    )

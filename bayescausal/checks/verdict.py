@@ -5,25 +5,23 @@ from bayescausal.checks.computation import convergence
 from bayescausal.checks.misfit import ChiSquare, unexplained
 from bayescausal.checks.missing_links import missing_links
 from bayescausal.checks.result import Finding
-from bayescausal.checks.sample import units_in
 from bayescausal.graphs.formats.text import quote
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.score import Score
-from bayescausal.posterior.structure import Structure
-from bayescausal.specs.rows import Rows
+from bayescausal.priors.models import Models
+from bayescausal.search.weighing import Weighing
 
 # No error family is exact, so a misfit of shape must also be this large, in nats a row.
 _SHAPE_DOUBT, _SHAPE_FAILURE = 0.025, 0.05
 
 
-def verdict(posterior: Structure) -> str:
-    """One plain sentence."""
-    *fit, computation = deciding_findings(posterior)
+def verdict(models: Models, weighing: Weighing, alone: bool) -> str:
+    """One plain sentence. `alone` says that the graph was given."""
+    *fit, computation = deciding_findings(models, weighing)
     failed, doubted = ([each.detail for each in fit if each.result == result] for result in ("failed", "doubt"))
-    alone = posterior.call.verb == "fit"
     subject = "The graph" if alone else "The likeliest graph"
     if failed:
-        none = "None of the graphs" if posterior.weighing.own_models else "None of the candidates"
+        none = "None of the graphs" if weighing.own_models else "None of the candidates"
         lead = "The graph does not fit the data:" if alone else f"{none} fits the data: even in the likeliest,"
         sentence = f"{lead} {_clause(failed[0])}"
     elif doubted:
@@ -39,29 +37,24 @@ def _clause(sentence: str) -> str:
     return sentence[0].lower() + sentence[1:].removesuffix(".")
 
 
-def deciding_findings(posterior: Structure) -> tuple[Finding, ...]:
+def deciding_findings(models: Models, weighing: Weighing) -> tuple[Finding, ...]:
     """Those of the fit, then that of the computation. They are worked out once for each posterior."""
 
     def compute() -> tuple[Finding, ...]:
-        links = _links(posterior)
-        return links, *_errors(posterior, links), convergence(posterior)
+        links = _links(models, weighing)
+        return links, *_errors(models, weighing, links), convergence(weighing)
 
-    return posterior.rows.remember(("checks", posterior.weighing), compute)
-
-
-def _likeliest(posterior: Structure) -> tuple[Rows, list[Unit], list[Score], int]:
-    weighing, places = posterior.weighing, units_in(posterior)
-    return (
-        posterior.rows,
-        [weighing.units[i] for i in places],
-        [weighing.scores[i] for i in places],
-        posterior.call.seed,
-    )
+    return models.rows.remember(("checks", weighing), compute)
 
 
-def _links(posterior: Structure) -> Finding:
-    names, tests = quoted_columns(posterior), dict[str, float]()
-    for pair, test in missing_links(*_likeliest(posterior)).items():
+def _likeliest(models: Models, weighing: Weighing) -> tuple[Models, list[Unit], list[Score], int]:
+    places = weighing.units_in()
+    return models, [weighing.units[i] for i in places], [weighing.scores[i] for i in places], weighing.seed
+
+
+def _links(models: Models, weighing: Weighing) -> Finding:
+    names, tests = quoted_columns(weighing.columns), dict[str, float]()
+    for pair, test in missing_links(*_likeliest(models, weighing)).items():
         p_value = test.p_value
         label = " with ".join(names[j] for j in sorted(pair))
         # Two variables that do not cause each other are tested from both sides.
@@ -76,9 +69,9 @@ def _links(posterior: Structure) -> Finding:
     return Finding("implied independencies", result, detail)
 
 
-def _errors(posterior: Structure, links: Finding) -> list[Finding]:
-    found = unexplained(*_likeliest(posterior))
-    misfits = {quote(posterior.variables[position]): misfit for position, misfit in found.items()}
+def _errors(models: Models, weighing: Weighing, links: Finding) -> list[Finding]:
+    found = unexplained(*_likeliest(models, weighing))
+    misfits = {quote(weighing.variables[position]): misfit for position, misfit in found.items()}
 
     def p_values(part: str) -> dict[str, float]:
         tests: dict[str, ChiSquare] = {name: getattr(misfit, part) for name, misfit in misfits.items()}
@@ -91,7 +84,7 @@ def _errors(posterior: Structure, links: Finding) -> list[Finding]:
         culprits = [name for name in culprits if sizes[name] > _SHAPE_DOUBT]
         judged["shape"] = result if max(sizes.values()) > _SHAPE_FAILURE else "doubt" if culprits else "ok", culprits
     alarmed = links.result in ("doubt", "failed") or any(culprits for _, culprits in judged.values())
-    if posterior.weighing.caution.misfit < 1 and not alarmed:
+    if weighing.tempering.misfit < 1 and not alarmed:
         # Whatever was enough to make the probabilities cautious is at least a doubt.
         _, part, name = min((p, part, name) for part in judged for name, p in p_values(part).items())
         judged[part] = "doubt", [name]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayescausal.checks.verdict import verdict
 from bayescausal.cli.findings import about_data, data_json
 from bayescausal.cli.job import EXAMPLE_PAIR, Job, number
 from bayescausal.cli.printing import Block, print_blocks, print_json
@@ -39,9 +38,9 @@ def effect(arguments: Namespace) -> None:
     with job.writing(posterior, effects=questions.effects if arguments.query == "contrast" else None):
         blocks, answer = getattr(questions, arguments.query)()
         if arguments.json:
-            print_json({"query": arguments.query, **answer, "verdict": verdict(posterior), **data_json(posterior)})
+            print_json({"query": arguments.query, **answer, "verdict": posterior.verdict, **data_json(posterior)})
         else:
-            print_blocks([*blocks, verdict(posterior), about_data(posterior)])
+            print_blocks([*blocks, posterior.verdict, about_data(posterior)])
 
 
 class _Questions:

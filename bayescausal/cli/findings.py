@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescausal.checks.verdict import verdict
 from bayescausal.cli.printing import Block
 from bayescausal.graphs.formats.text import lagged_name, quote
 from bayescausal.posterior.posterior import Posterior
@@ -24,7 +23,7 @@ HEADINGS = {
 
 
 def blocks(posterior: Posterior, top: int | None) -> Iterator[Block]:
-    yield " ".join([*posterior.finding, verdict(posterior)])
+    yield " ".join([*posterior.finding, posterior.verdict])
     verb = posterior.call.verb
     if verb == "discover":
         links = _links(posterior, _SHOWN)
@@ -64,7 +63,7 @@ def as_json(posterior: Posterior) -> dict[str, Any]:
     return {
         "verb": posterior.call.verb,
         "finding": posterior.finding,
-        "verdict": verdict(posterior),
+        "verdict": posterior.verdict,
         "ranking": posterior.ranking.round(4),
         "edges": links[~links.hidden].drop(columns="hidden"),
         "confounders": [
@@ -101,7 +100,7 @@ def _links(posterior: Posterior, least: float) -> pd.DataFrame:
 
 def _slopes(posterior: Posterior) -> pd.DataFrame:
     """The one graph's slopes in the data's units, with 90% intervals. Under a curve, the straight part."""
-    draws, names = posterior.to_datatree()["posterior"], posterior.rows.names
+    draws, names = posterior.to_datatree()["posterior"], posterior.models.rows.names
     edges = [f"{names[j]} -> {names[i]}" for unit in posterior.weighing.units for j, i in edges_of(unit)]
     found = [
         (edge, float(draws[safe(edge)].mean()), *np.quantile(draws[safe(edge)], [0.05, 0.95]))

@@ -53,11 +53,23 @@ def add_analysis(parser: ArgumentParser, *, picks_columns: bool = False, searche
     if searches:
         add("--confounders", action=BooleanOptionalAction, help="consider hidden common causes (the default)")
     add("--cycles", action="store_true", help="allow feedback loops")
-    add("--mechanisms", **NAMES, help="such as linear or linear,curved (default: average over all)")
-    add("--noise", metavar="FAMILY", help="such as gaussian or mixture (default: average over all)")
+    add("--mechanisms", **NAMES, help="such as linear,curved or y=linear (default: average over all)")
+    add(
+        "--noise",
+        type=names,
+        action="extend",
+        metavar="FAMILY",
+        help="such as gaussian or y=student-t (default: average over all)",
+    )
     add("--hidden", metavar="N|mixed", help="what <-> stands for (default: average)")
     add("--priors", **PAIRS, metavar="NAME=SD", help="prior widths, such as slope=0.5")
-    add("--edge-prior", nargs=4, action="append", metavar=("A", "B", "MEAN", "SD"), help="of the slope of A -> B")
+    add(
+        "--edge-prior",
+        nargs=4,
+        action="append",
+        metavar=("A", "B", "MEAN", "SD"),
+        help="of the slope of A -> B; or a PyMC family and its arguments, as in HalfNormal 1",
+    )
     add("--parameter-prior", nargs=3, action="append", metavar=("NAME", "MEAN", "SD"), help="of any parameter")
 
     group = parser.add_argument_group("computing", argument_default=SUPPRESS)

@@ -13,8 +13,8 @@ from typing import Any
 
 import bayescausal as bc
 from bayescausal.cli.escaping import printable
-from bayescausal.cli.flags import as_flag
-from bayescausal.errors import GraphError, InputError
+from bayescausal.cli.flags import as_flag, names
+from bayescausal.errors import GraphError, InputError, unknown_name
 from bayescausal.graphs.candidate_sets import candidate_set
 from bayescausal.graphs.formats.files import read_file
 from bayescausal.graphs.graph import Graph
@@ -23,7 +23,7 @@ from bayescausal.outputs import NETCDF, check_output
 EXAMPLE = "rain -> moisture -> harvest; fertiliser -> harvest"
 EXAMPLE_PAIR = ("rain", "moisture")
 SEARCHING = ["columns", "exclude", "confounders"]
-_AS_GIVEN = ("groups", "lags", "time", "series", "cycles", "noise", "knowledge", "seed", "cache", "progress")
+_AS_GIVEN = ("groups", "lags", "time", "series", "cycles", "knowledge", "seed", "cache", "progress")
 _GRAPH_MARKS = re.compile(r"->|<-|[;,{\n]")
 _NAMED = re.compile(r"""([^=<>"'{;]+)=(.+)""", re.DOTALL)
 
@@ -77,8 +77,7 @@ class Job:
         given, options = self.given, self.picked(*_AS_GIVEN)
         if "types" in given:
             options["types"] = dict(given["types"])
-        if "mechanisms" in given:
-            options["mechanisms"] = given["mechanisms"][0] if len(given["mechanisms"]) == 1 else given["mechanisms"]
+        options |= {name: _choice(name, given[name]) for name in ("mechanisms", "noise") if name in given}
         if "hidden" in given:
             options["hidden"] = int(given["hidden"]) if given["hidden"].isdecimal() else given["hidden"]
         if kinds := self.picked("soft", "randomised"):
@@ -89,9 +88,9 @@ class Job:
         if {"edges", "parameters"} & priors.keys():
             raise InputError("--priors takes widths. For single slopes and parameters, see --edge-prior.")
         if "edge_prior" in given:
-            priors["edges"] = {(a, b): (number(mean), number(sd)) for a, b, mean, sd in given["edge_prior"]}
+            priors["edges"] = {(a, b): _prior(mean, sd) for a, b, mean, sd in given["edge_prior"]}
         if "parameter_prior" in given:
-            priors["parameters"] = {name: (number(mean), number(sd)) for name, mean, sd in given["parameter_prior"]}
+            priors["parameters"] = {name: _prior(mean, sd) for name, mean, sd in given["parameter_prior"]}
         return options | ({"priors": priors} if priors else {})
 
     @contextmanager
@@ -152,6 +151,34 @@ def _dask_client(address: str) -> Any:
         return Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address!r}: {error}. Check the address.") from None
+
+
+def _choice(flag: str, items: list[str]) -> Any:
+    """Names for all the variables, or `variable=name` for some."""
+    chosen: dict[str, list[str]] = {}
+    for variable, _, name in (item.rpartition("=") for item in items):
+        chosen.setdefault(variable.strip(), []).append(name.strip())
+    if "" in chosen and len(chosen) > 1:
+        raise InputError(f"--{flag} takes names for all variables, or VARIABLE=NAME for each of some, but not both.")
+    if flag == "noise" and any(len(names) > 1 for names in chosen.values()):
+        raise InputError("--noise takes one family for each variable.")
+    plain = {variable: names[0] if len(names) == 1 else names for variable, names in chosen.items()}
+    return plain.get("", plain)
+
+
+def _prior(first: str, second: str) -> Any:
+    """A mean and a standard deviation, or a PyMC family and its arguments, such as `StudentT nu=3,sigma=2`."""
+    if not (first.isidentifier() and first[0].isupper()):
+        return number(first), number(second)
+    import pymc as pm
+
+    if first not in pm.distributions.continuous.__all__:
+        raise InputError(unknown_name("PyMC distribution", first, pm.distributions.continuous.__all__))
+    given = [(name, number(value)) for name, _, value in (item.rpartition("=") for item in names(second))]
+    try:
+        return getattr(pm, first).dist(*(v for name, v in given if not name), **{name: v for name, v in given if name})
+    except (TypeError, ValueError) as error:
+        raise InputError(f"pm.{first} does not take {second!r}: {error}. Check its arguments.") from None
 
 
 def number(text: str) -> float:

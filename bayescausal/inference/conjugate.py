@@ -8,7 +8,6 @@ import numpy as np
 from bayescausal.inference.kernels.driver import gram
 from bayescausal.inference.kernels.layout import FIRST_ACTIVE, START, STOP
 from bayescausal.inference.target import Target
-from bayescausal.specs.spec import CONJUGATE_RIDGE
 
 
 @dataclass(frozen=True)
@@ -23,21 +22,22 @@ class Conjugate:
 
     @classmethod
     def of(cls, target: Target) -> "Conjugate":
-        layout, size = target.layout, target.size - 1
+        layout, size, prior = target.layout, target.size - 1, target.spec.conjugate
+        assert prior
         products = gram(layout)
-        precision = products[:size, :size] + CONJUGATE_RIDGE * np.eye(size)
+        precision = products[:size, :size] + prior.ridge * np.eye(size)
         mean, lower = np.linalg.solve(precision, products[:size, -1]), np.linalg.cholesky(precision)
         weight = layout.weight * np.repeat(
             layout.chunks[:, FIRST_ACTIVE], layout.chunks[:, STOP] - layout.chunks[:, START]
         )
         residuals = layout.values[0] - mean.astype(np.float32) @ layout.design[:size]
-        squares = weight @ residuals**2 + CONJUGATE_RIDGE * (1 + mean @ mean)
-        rows, prior_freedom = weight.sum(), target.form.conjugate_freedom
+        squares = weight @ residuals**2 + prior.ridge * (1 + mean @ mean)
+        rows, prior_freedom = weight.sum(), prior.freedom
         freedom = prior_freedom + rows
         log_evidence = (
             lgamma(freedom / 2)
             - lgamma(prior_freedom / 2)
-            + ((prior_freedom + size) * log(CONJUGATE_RIDGE) - freedom * log(squares) - rows * log(pi)) / 2
+            + ((prior_freedom + size) * log(prior.ridge) - freedom * log(squares) - rows * log(pi)) / 2
             - np.log(lower.diagonal()).sum()
         )
         return cls(float(log_evidence + layout.constant), mean, lower, freedom, squares)

@@ -14,9 +14,9 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from bayescausal.errors import InputError
-from bayescausal.specs.rows import Rows
+from bayescausal.priors.models import Models
 
-Task = tuple[Any, ...]  # a function, and its arguments after the rows
+Task = tuple[Any, ...]  # a function, and its arguments after the models
 _BATCHES_PER_WORKER = 8
 
 
@@ -35,38 +35,38 @@ def _local_cores() -> int:
 
 
 @lru_cache(maxsize=1)
-def _rows_from(path: Path) -> Rows:
-    rows: Rows = pickle.loads(path.read_bytes())
-    return rows
+def _models_from(path: Path) -> Models:
+    models: Models = pickle.loads(path.read_bytes())
+    return models
 
 
-def _run_batch(rows: Rows | Path, tasks: Sequence[Task]) -> list[Any]:
-    rows = _rows_from(rows) if isinstance(rows, Path) else rows
-    return [function(rows, *arguments) for function, *arguments in tasks]
+def _run_batch(models: Models | Path, tasks: Sequence[Task]) -> list[Any]:
+    models = _models_from(models) if isinstance(models, Path) else models
+    return [function(models, *arguments) for function, *arguments in tasks]
 
 
-def _run_remotely(rows: Rows | Path, tasks: Sequence[Task]) -> list[Any]:
+def _run_remotely(models: Models | Path, tasks: Sequence[Task]) -> list[Any]:
     with one_blas_thread():
-        return _run_batch(rows, tasks)
+        return _run_batch(models, tasks)
 
 
 class Workers:
-    """Hands the rows to each worker once, however many tasks follow."""
+    """Hands the table's models to each worker once, however many tasks follow."""
 
-    def __init__(self, rows: Rows, executor: Any = None) -> None:
+    def __init__(self, models: Models, executor: Any = None) -> None:
         self._is_dask = hasattr(executor, "scatter")
         if not (executor is None or self._is_dask or isinstance(executor, Executor)):
             raise InputError(f"executor={executor!r} is neither a concurrent.futures.Executor nor a Dask client.")
-        self._rows, self._executor = rows, executor
-        self._shared: Any = rows
+        self._models, self._executor = models, executor
+        self._shared: Any = models
         if self._is_dask:
             # As a task's result, unlike scattered data, the scheduler can restore it when workers die.
-            self._shared = executor.submit(pickle.loads, pickle.dumps(rows), key=f"rows-{uuid.uuid4()}")
+            self._shared = executor.submit(pickle.loads, pickle.dumps(models), key=f"models-{uuid.uuid4()}")
         elif isinstance(executor, ProcessPoolExecutor):
             folder = tempfile.TemporaryDirectory()
             weakref.finalize(self, folder.cleanup)
-            self._shared = Path(folder.name, "rows")
-            self._shared.write_bytes(pickle.dumps(rows))
+            self._shared = Path(folder.name, "models")
+            self._shared.write_bytes(pickle.dumps(models))
 
     def run(self, tasks: Sequence[Task], small: bool = False) -> Iterator[tuple[int, Any]]:
         """Yield each task's position and result as it ends. `small` tasks travel in batches."""
@@ -75,7 +75,7 @@ class Workers:
         size = max(1, min(16, len(tasks) // (_BATCHES_PER_WORKER * workers))) if small else 1
         with one_blas_thread():
             if self._executor is None and (len(tasks) < 2 or workers == 1):
-                yield from ((at, _run_batch(self._rows, [task])[0]) for at, task in enumerate(tasks))
+                yield from ((at, _run_batch(self._models, [task])[0]) for at, task in enumerate(tasks))
                 return
             executor = self._executor or ThreadPoolExecutor(workers)
             options, finished = self._protocol()

@@ -28,14 +28,14 @@ def climb(target: Target, guess: Guess, starts: np.ndarray, hopeless: float, rac
     """The better peaks that the starts lead to, best first. In a race, half of them are dropped after a few steps."""
     thin = target.thinned(SEARCH_ROWS)
     ratio = target.row_count / thin.row_count
-    points, covariances = starts.copy(), np.tile(guess.covariance * ratio, (len(starts), 1, 1))
+    points, covariances = target.starting_at(starts, guess.covariance * ratio)
     if race and len(points) > 3:
         leaders = np.argsort(-thin.climb(points, covariances, _HEAT_STEPS))[: (len(points) + 1) // 2]
         points, covariances = points[leaders], covariances[leaders]
     values = thin.climb(points, covariances, _STEPS, hopeless if thin is target else -np.inf)
-    mirrored = twins(target.form, points[values.argmax()])
+    mirrored = twins(target.spec, target.spec.from_normal(points[values.argmax()]))
     if mirrored:
-        more, wider = np.array(mirrored), np.tile(guess.covariance * ratio, (len(mirrored), 1, 1))
+        more, wider = target.starting_at(np.array(mirrored), guess.covariance * ratio)
         values = np.r_[values, thin.climb(more, wider, _STEPS, hopeless if thin is target else -np.inf)]
         points, covariances = np.vstack([points, more]), np.concatenate([covariances, wider])
     kept = _distinct(target, values, points, covariances)
@@ -51,7 +51,7 @@ def _distinct(target: Target, values: np.ndarray, points: np.ndarray, covariance
         return [0]
     order = np.argsort(-values)
     kept = [order[0]]
-    folded = Symmetry(target.form, points[order[0]]).fold(points)
+    folded = Symmetry(target.spec, points[order[0]]).fold(points)
     for i in order[1:]:
         if values[i] > values[order[0]] - _WINDOW and all(
             (np.abs(folded[i] - folded[k]) > np.sqrt(np.abs(covariances[k].diagonal()))).any() for k in kept
@@ -66,7 +66,7 @@ def rough_log_mass(value: float, covariance: np.ndarray) -> float:
 
 def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
     """The curvature comes from gradients about one standard deviation out, so kinks and flat floors do no harm."""
-    prior_sd, size = target.form.prior_sd, target.size
+    prior_sd, size = target.spec.prior_sd, target.size
     variances, axes = np.linalg.eigh(covariance / np.outer(prior_sd, prior_sd))
     root = prior_sd[:, None] * axes * np.sqrt(np.clip(variances, 1e-14, 1))
     for attempt in range(3):
@@ -86,7 +86,7 @@ def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
 
 def modes_of(target: Target, peaks: list[Peak]) -> tuple[list[Mode], Symmetry]:
     """Laplace's approximation at each separate peak, all in one copy of the posterior."""
-    symmetry = Symmetry(target.form, peaks[0][1])
+    symmetry = Symmetry(target.spec, peaks[0][1])
     modes: list[Mode] = []
     for value, theta, covariance in peaks:
         folded = symmetry.fold(theta[None])[0]

@@ -1,15 +1,27 @@
 """The evidence of any PyMC model, by sequential Monte Carlo."""
 
 import logging
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError
 from bayescausal.inference.proposal import log_sum_exp
 
 _CHAINS, _PARTICLES, _TOLERANCE = 4, (1500, 6000), 0.25
+
+
+class OwnModel(NamedTuple):
+    """A candidate that the user wrote in PyMC. It has no graph."""
+
+    name: str
+    log_evidence: float
+    standard_error: float
+    probability: float = 0.0
+    draws: xr.DataTree | None = None  # with one chain for each independent run
+    model: Any = None  # a saved file cannot hold it
 
 
 def require_same_data(name: str, model: Any, table: Table) -> None:
@@ -34,12 +46,12 @@ def require_same_data(name: str, model: Any, table: Table) -> None:
             )
 
 
-def own_evidence(name: str, model: Any, seed: int) -> tuple[float, float]:
-    """The log evidence and its standard error, from independent runs. It takes more particles if they disagree."""
+def score_own_model(name: str, model: Any, seed: int) -> OwnModel:
+    """Its evidence and draws, from independent runs. It takes more particles if they disagree."""
     import pymc as pm
 
     if not model.free_RVs:
-        return float(model.compile_logp()({})), 0.0
+        return OwnModel(name, float(model.compile_logp()({})), 0.0, model=model)
     logger = logging.getLogger("pymc")
     level = logger.level
     logger.setLevel(logging.ERROR)
@@ -64,4 +76,5 @@ def own_evidence(name: str, model: Any, seed: int) -> tuple[float, float]:
         ) from None
     finally:
         logger.setLevel(level)
-    return float(log_sum_exp(runs) - np.log(_CHAINS)), float(error)
+    draws = xr.DataTree.from_dict({key: trace[key] for key in trace.children if key != "sample_stats"})
+    return OwnModel(name, float(log_sum_exp(runs) - np.log(_CHAINS)), float(error), draws=draws, model=model)

@@ -44,7 +44,7 @@ class Sampler:
             return self.estimate(np.inf, 0, count).draws
         if tall:  # the posterior is then close to Gaussian, and every evaluation is dear
             masses = np.array([mode.log_mass for mode in self.modes])
-            chosen = [self.modes[k] for k in self._resampled(masses, count)]
+            chosen = [self.modes[k] for k in self.rng.permutation(self._resampled(masses, count))]
             return np.array([mode.theta + mode.root @ self.rng.standard_normal(len(mode.theta)) for mode in chosen])
         return self._best_of(proposal, *self._weighted(proposal, max(100, 8 * count)), count, spread=(count + 1) // 2)
 
@@ -63,7 +63,7 @@ class Sampler:
         wary = rounds > 0 and not tall
         source = proposal.widened() if wary else proposal
         points, log_weights = self._weighted(source, _WARY_DRAWS if wary else _FIRST_DRAWS // (4 if tall else 1))
-        least = np.inf if wary and self.target.form.causes else _LEAST_EFFICIENCY / (1 + wary)
+        least = np.inf if wary and self.target.spec.causes else _LEAST_EFFICIENCY / (1 + wary)
         while (efficiency := _efficiency(log_weights)) > least:
             error = np.sqrt(max(0, 1 / efficiency - 1) / len(points))
             wanted = max(min(len(points) * (error / tolerance) ** 2, 2**rounds * 1000), 1.5 * draws / efficiency)
@@ -89,12 +89,13 @@ class Sampler:
     def _resampled(self, log_weights: np.ndarray, count: int) -> np.ndarray:
         totals = np.cumsum(np.exp(log_weights - log_weights.max()))
         marks = (np.arange(count) + self.rng.random()) / max(1, count) * totals[-1]
-        return self.rng.permutation(np.searchsorted(totals, marks))
+        return np.searchsorted(totals, marks)  # repeats stay together, so that an effective sample size counts them
 
     def _by_chains(
         self, proposal: Proposal, points: np.ndarray, log_weights: np.ndarray, tolerance: float, rounds: int, draws: int
     ) -> Estimate:
-        starts = self._best_of(proposal, points, log_weights, 2 * _CHAINS, spread=_CHAINS).reshape(2, _CHAINS, -1)
+        starts = self._best_of(proposal, points, log_weights, 2 * _CHAINS, spread=_CHAINS)
+        starts = self.rng.permutation(starts).reshape(2, _CHAINS, -1)
         # Two teams, each guided and measured by a proposal fitted to the other's draws. A proposal that had seen the
         # draws it is measured on would overstate their density, and the evidence would come out low.
         teams, guides = [Chains(self.target, self.symmetry, own, self.rng) for own in starts], [proposal, proposal]
@@ -112,14 +113,15 @@ class Sampler:
                 results.append(_bridge(own, self._weighted(guides[side], 2 * own.size)[1]))
             estimates, errors = np.array(results).T
             error = float(np.sqrt(max((errors**2).mean(), (2 * (errors**2).mean() + estimates.var(ddof=1)) / 3)))
-            if error < tolerance and (attempt or not self.target.form.causes):
+            if error < tolerance and (attempt or not self.target.spec.causes):
                 break
-        kept = np.vstack([np.concatenate(team.kept_points) for team in teams])
-        if len(kept) < draws:
-            sweeps = (draws - len(kept)) // (2 * _CHAINS) + 1
+        runs = np.hstack([team.kept_points for team in teams])  # (sweeps, chains, parameters)
+        if (sweeps := -(-draws // (2 * _CHAINS)) - len(runs)) > 0:
             more = [team.run(guide, sweeps, tuning=False)[0] for team, guide in zip(teams, guides, strict=True)]
-            kept = np.vstack([kept, *np.concatenate(more)])
-        return Estimate(float(estimates.mean()) + self.symmetry.log_copies, error, self.rng.permutation(kept)[:draws])
+            runs = np.vstack([runs, np.hstack(more)])
+        kept = np.concatenate(runs.swapaxes(0, 1))
+        kept = kept[np.sort(self.rng.choice(len(kept), draws, replace=False))]
+        return Estimate(float(estimates.mean()) + self.symmetry.log_copies, error, kept)
 
 
 def _efficiency(log_weights: np.ndarray) -> float:

@@ -17,7 +17,7 @@ class Effort(IntEnum):
     PRECISE = 3  # and to a tighter tolerance
 
 
-class FormScore(NamedTuple):
+class SpecScore(NamedTuple):
     log_weight: float  # the form's prior
     log_evidence: float  # -inf if it has not been fitted
     standard_error: float
@@ -27,29 +27,29 @@ class FormScore(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    forms: tuple[FormScore, ...]  # in the order of `forms_of`
+    specs: tuple[SpecScore, ...]  # in the order of the unit's specs
 
     @classmethod
-    def from_lists(cls, forms: Any) -> "Score":
-        """From what JSON makes of `forms`."""
-        scores = (FormScore(*form) for form in forms)
+    def from_lists(cls, specs: Any) -> "Score":
+        """From what JSON makes of `specs`."""
+        scores = (SpecScore(*spec) for spec in specs)
         return cls(tuple(score._replace(modes=tuple(map(np.array, score.modes))) for score in scores))
 
     @cached_property
     def log_evidence(self) -> float:
-        return float(np.logaddexp.reduce([form.log_weight + form.log_evidence for form in self.forms]))
+        return float(np.logaddexp.reduce([spec.log_weight + spec.log_evidence for spec in self.specs]))
 
     @cached_property
     def probabilities(self) -> np.ndarray:
         """Of each form, given the unit."""
-        return np.exp([form.log_weight + form.log_evidence - self.log_evidence for form in self.forms])
+        return np.exp([spec.log_weight + spec.log_evidence - self.log_evidence for spec in self.specs])
 
     @cached_property
     def standard_error(self) -> float:
-        return float(np.linalg.norm(self.probabilities * [form.standard_error for form in self.forms]))
+        return float(np.linalg.norm(self.probabilities * [spec.standard_error for spec in self.specs]))
 
     @property
     def best(self) -> tuple[int, np.ndarray]:
         """The likeliest form and its best mode."""
         index = int(self.probabilities.argmax())
-        return index, self.forms[index].modes[0]
+        return index, self.specs[index].modes[0]

@@ -4,15 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bayescausal.data.table import Table
 from bayescausal.graphs.units import Unit
 from bayescausal.inference import engine
 from bayescausal.inference.cache import ScoreCache
 from bayescausal.inference.executors import Workers
 from bayescausal.inference.score import Effort, Score
-from bayescausal.priors.mechanism import chosen_mechanisms
-from bayescausal.priors.settings import Settings
-from bayescausal.specs.rows import Rows
+from bayescausal.priors.models import Models
 
 Progress = Callable[[int, int], None]  # told how many tasks were added, and how many ended
 
@@ -20,22 +17,24 @@ Progress = Callable[[int, int], None]  # told how many tasks were added, and how
 class Scorer:
     def __init__(
         self,
-        table: Table,
-        settings: Settings,
+        models: Models,
         seed: int = 0,
         executor: Any = None,
         cache: str | Path | None = None,
         progress: Progress = lambda added, ended: None,
     ) -> None:
-        chosen_mechanisms(settings.mechanisms)
-        self.table, self.settings, self.seed = table, settings, seed
-        self.rows = Rows(table, settings)
-        self._workers, self._progress = Workers(self.rows, executor), progress
-        self._cache = ScoreCache(cache, self.rows, seed) if cache else None
-        self._scores = self._cache.read() if self._cache else {}
+        self.models, self.table, self.seed = models, models.table, seed
+        self._workers, self._progress = Workers(models, executor), progress
+        self._cache = ScoreCache(cache, models, seed) if cache else None
+        self._scores: dict[tuple[Unit, Effort], Score] = {}
+
+    def _has(self, unit: Unit, effort: Effort) -> bool:
+        if (unit, effort) not in self._scores and self._cache and (stored := self._cache.read(unit, effort)):
+            self._scores[unit, effort] = stored
+        return (unit, effort) in self._scores
 
     def score(self, units: Sequence[Unit], effort: Effort) -> list[Score]:
-        missing = [unit for unit in dict.fromkeys(units) if (unit, effort) not in self._scores]
+        missing = [unit for unit in dict.fromkeys(units) if not self._has(unit, effort)]
         missing.sort(key=lambda unit: -len(unit.members))  # long tasks first, so that the workers end together
         if missing and effort <= Effort.LAPLACE:
             self._approximate(missing, effort)
@@ -63,8 +62,8 @@ class Scorer:
             self._progress(len(tasks), 0)
             for at, result in self._workers.run(tasks):
                 unit, index = jobs[at]
-                forms = scores[unit].forms
-                scores[unit] = Score((*forms[:index], result, *forms[index + 1 :]))
+                specs = scores[unit].specs
+                scores[unit] = Score((*specs[:index], result, *specs[index + 1 :]))
                 self._progress(0, 1)
 
     def _keep(self, unit: Unit, effort: Effort, score: Score) -> None:

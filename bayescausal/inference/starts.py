@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescausal.inference.kernels.driver import gram
-from bayescausal.inference.kernels.layout import SLOT
+from bayescausal.inference.kernels.layout import SLOT, Family
+from bayescausal.inference.packing import kernel_of
 from bayescausal.inference.target import Target
-from bayescausal.specs.responses.base import Family
 from bayescausal.specs.responses.continuous import Continuous, Warped
-from bayescausal.specs.spec import Form
+from bayescausal.specs.spec import Spec
 
 _MOMENT_ROWS = 4000
 
@@ -26,31 +26,31 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
 
     With `straighten`, a warp begins at the variable's normal scores rather than at the identity.
     """
-    form, layout = target.form, target.layout
-    theta, prior_precision, products = form.prior_mean.copy(), form.prior_sd**-2.0, gram(layout)
+    spec, layout = target.spec, target.layout
+    theta, prior_precision, products = spec.prior_mean.copy(), spec.prior_sd**-2.0, gram(layout)
     rows = float(products[0, 0])
     precision = np.diag(prior_precision)
     plain = len(layout.design) - layout.warp_basis.shape[1]
-    some = slice(None, None, max(1, len(form.rows) // _MOMENT_ROWS))
-    residuals = np.zeros((len(form.equations), len(layout.weight[some])))
+    some = slice(None, None, max(1, len(target.rows) // _MOMENT_ROWS))
+    residuals = np.zeros((len(spec.equations), len(layout.weight[some])))
     information = np.full(layout.slots.max() + 1, 0.2)  # of one row about each predictor; this is a logit's
-    for m, equation in enumerate(form.equations):
+    for m, equation in enumerate(spec.equations):
         base, slot = equation.base, layout.sources[m, SLOT]
-        if base.family == Family.COUNT:
-            mean = form.rows.scales[form.members[m]].centre
+        if base.link == "log":
+            mean = target.rows.scales[spec.members[m]].centre
             information[slot] = mean / (1 + mean / 5)
         if not isinstance(base, Continuous):
             continue
-        own = form.span([term.block for term in equation.predictors[0].terms])
+        own = spec.span([term.block for term in equation.predictors[0].terms])
         crossed, values = products[own, -1], layout.values[m, some]
         if isinstance(base, Warped):
             warp = slice(len(theta) - len(base.basis), None)
-            theta[warp] = straighten * base.straightening
+            theta[warp] = straighten * base.straightening(target.rows.scales[equation.position].ordinary_sample)
             slopes = np.exp(theta[warp] @ base.basis)
             crossed, values = products[own, plain:-1] @ slopes, slopes @ layout.design[plain:, some]
         ridge = 0.3 * prior_precision[own]
         theta[own] = np.linalg.solve(products[own, own] + np.diag(ridge), crossed + ridge * theta[own])
-        kept = (layout.codes[m, some] >= 0) & ~form.rows.was_set[some, form.members[m]]
+        kept = (layout.codes[m, some] >= 0) & ~target.rows.was_set[some, spec.members[m]]
         residuals[m] = kept * (values - theta[own].astype(np.float32) @ layout.design[own, some])
         square, count = residuals[m] ** 2, max(1, kept.sum())
         variance = max(square.sum() / count, 1e-8) if kept.any() else 1.0
@@ -58,7 +58,7 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
         theta[own.stop] = np.log(variance) / 2
         information[slot : slot + 2] = (1 + min(skewness**2, 2)) / (variance + base.floor**2), 1.5
         for blocks in equation.shapes:
-            _guess_shape(base, skewness, kurtosis, theta[form.span(blocks)])
+            _guess_shape(base, skewness, kurtosis, theta[spec.span(blocks)])
         if isinstance(base, Warped):
             chain = base.basis * slopes
             precision[warp, warp] += information[slot] * chain @ products[plain:, plain:-1] @ chain.T
@@ -68,103 +68,104 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
     precision[:plain, :plain] += products[:plain, :plain] * information[layout.slots[:plain]]
     rest = np.arange(plain, len(theta) - len(layout.warp_basis))
     precision[rest, rest] += rows / 50
-    for cause in form.causes:
-        loadings = np.arange(len(theta))[form.places[cause.loadings.name]]
+    for cause in spec.causes:
+        loadings = np.arange(len(theta))[spec.places[cause.loadings.name]]
         precision[loadings, loadings] += rows * information[[layout.sources[m, SLOT] + p for m, p in cause.targets]] / 2
     return Guess(theta, np.linalg.inv(precision), residuals)
 
 
 def _guess_shape(response: Continuous, skewness: float, kurtosis: float, out: np.ndarray) -> None:
     excess = kurtosis - 1.5 * skewness**2  # beyond what the skew brings
-    if response.family == Family.MIXTURE and response.size > 1:
+    family = kernel_of(response)
+    if family == Family.MIXTURE and response.size > 1:
         out[:2] = (-0.6 * np.tanh(excess / 2) if excess > 0 else -1.2 * max(excess, -2)), 2 * np.tanh(skewness / 2)
-    elif response.family == Family.STUDENT:
+    elif family == Family.STUDENT:
         out[0] = np.log(2 + 6 / max(kurtosis, 0.3))
-    elif response.family == Family.GENERALISED:
+    elif family == Family.GENERALISED:
         out[0] = min(2.5, -1.8 * kurtosis) if kurtosis < 0 else -np.log1p(kurtosis)
 
 
-def humped(form: Form, guess: Guess) -> np.ndarray:
+def humped(spec: Spec, guess: Guess) -> np.ndarray:
     """The guess with two humps in every mixture error: a second way to be flat, with a mode of its own."""
     theta = guess.theta.copy()
-    for equation in form.equations:
-        if equation.base.family == Family.MIXTURE and equation.base.size > 2:
+    for equation in spec.equations:
+        if kernel_of(equation.base) == Family.MIXTURE and equation.base.size > 2:
             for blocks in equation.shapes:
-                shape = theta[form.span(blocks)]
+                shape = theta[spec.span(blocks)]
                 shape[:4] = 0.35, 0.0, -0.7 * np.tanh(2 * shape[1]), 1.8
     return theta
 
 
-def reshaped(form: Form, guess: Guess, rng: np.random.Generator, count: int) -> np.ndarray:
+def reshaped(spec: Spec, guess: Guess, rng: np.random.Generator, count: int) -> np.ndarray:
     """Starts for one variable, with error shapes from the prior."""
-    starts, shape = np.tile(guess.theta, (count, 1)), form.span(form.equations[0].shapes[0][:1])
-    starts[:, shape] = form.draw_prior(rng, count)[:, shape]
+    starts, shape = np.tile(guess.theta, (count, 1)), spec.span(spec.equations[0].shapes[0][:1])
+    starts[:, shape] = spec.draw_prior(rng, count)[:, shape]
     return starts
 
 
-def scattered(form: Form, guess: Guess, rng: np.random.Generator, count: int) -> np.ndarray:
+def scattered(spec: Spec, guess: Guess, rng: np.random.Generator, count: int) -> np.ndarray:
     """Starts for a district or a loop, which have many modes."""
     starts = np.tile(guess.theta, (count, 1))
     covariance = guess.residuals @ guess.residuals.T / guess.residuals.shape[1]
     for theta in starts:
-        if form.is_loop:
-            inner = form.inner_slopes[form.inner_slopes >= 0]
+        if spec.is_loop:
+            inner = spec.inner_slopes[spec.inner_slopes >= 0]
             theta[inner] *= rng.uniform(-0.2, 1, len(inner))
-            theta[inner] /= max(1, 1.2 * np.abs(np.linalg.eigvals(form.feedback(theta))).max())
+            theta[inner] /= max(1, 1.2 * np.abs(np.linalg.eigvals(spec.feedback(theta))).max())
         else:
-            _share_out(form, theta, covariance, rng)
+            _share_out(spec, theta, covariance, rng)
     return starts
 
 
-def _share_out(form: Form, theta: np.ndarray, covariance: np.ndarray, rng: np.random.Generator) -> None:
+def _share_out(spec: Spec, theta: np.ndarray, covariance: np.ndarray, rng: np.random.Generator) -> None:
     """Hand a random part of the residuals' variance to the hidden causes, and undo their bias on the slopes."""
-    members, sd = len(form.equations), np.sqrt(covariance.diagonal())
-    shared, slopes = np.zeros((members, members)), form.inner_slopes
-    for cause in form.causes:
-        loadings, targets = theta[form.places[cause.loadings.name]], [m for m, _ in cause.targets]
-        sizes = np.where(sd[targets] > 0, sd[targets], 1.5 * cause.loadings.sd) / np.sqrt(len(form.causes))
+    members, sd = len(spec.equations), np.sqrt(covariance.diagonal())
+    shared, slopes = np.zeros((members, members)), spec.inner_slopes
+    for cause in spec.causes:
+        loadings, targets = theta[spec.places[cause.loadings.name]], [m for m, _ in cause.targets]
+        sizes = np.where(sd[targets] > 0, sd[targets], 1.5 * cause.loadings.sd) / np.sqrt(len(spec.causes))
         loadings[:] = sizes * rng.uniform(0.3, 0.95, len(targets)) * rng.choice([-1, 1], len(targets))
         for i, m in enumerate(targets[1:], 1):
             if abs(covariance[targets[0], m]) > 0.1 * sd[targets[0]] * sd[m] and rng.random() < 0.5 + 0.5 / len(
-                form.causes
+                spec.causes
             ):
                 loadings[i] = np.copysign(loadings[i], loadings[0] * covariance[targets[0], m])
         direction = np.zeros(members)
         direction[targets] = loadings * (sd[targets] > 0)
         shared += np.outer(direction, direction)
-        shape = form.span(cause.shapes)
-        theta[shape] += 0.7 * form.prior_sd[shape] * rng.standard_normal(shape.stop - shape.start)
+        shape = spec.span(cause.shapes)
+        theta[shape] += 0.7 * spec.prior_sd[shape] * rng.standard_normal(shape.stop - shape.start)
         if cause.kind == "mixed":
             theta[shape] = np.log(sizes / 3)
-    for m, equation in enumerate(form.equations):
+    for m, equation in enumerate(spec.equations):
         if sd[m] > 0:
             for parent in np.flatnonzero((slopes[:, m] >= 0) & (sd > 0)):
                 theta[slopes[parent, m]] -= shared[parent, m] / sd[parent] ** 2
-            theta[_log_scale(form, m)] += np.log(max(1 - 0.8 * shared[m, m] / sd[m] ** 2, 0.15)) / 2
-            shape = form.span(equation.shapes[0])
-            theta[shape] += 0.3 * form.prior_sd[shape] * rng.standard_normal(shape.stop - shape.start)
+            theta[_log_scale(spec, m)] += np.log(max(1 - 0.8 * shared[m, m] / sd[m] ** 2, 0.15)) / 2
+            shape = spec.span(equation.shapes[0])
+            theta[shape] += 0.3 * spec.prior_sd[shape] * rng.standard_normal(shape.stop - shape.start)
 
 
-def _log_scale(form: Form, member: int) -> int:
-    return form.places[form.equations[member].predictors[1].terms[0].block.name].start
+def _log_scale(spec: Spec, member: int) -> int:
+    return spec.places[spec.equations[member].predictors[1].terms[0].block.name].start
 
 
-def twins(form: Form, theta: np.ndarray) -> list[np.ndarray]:
+def twins(spec: Spec, theta: np.ndarray) -> list[np.ndarray]:
     """Where a hidden cause and a cause's own error change places, other slopes fit equally well (Hoyer et al. 2008)."""
     found = []
-    for cause in form.causes:
-        members, loadings = [m for m, _ in cause.targets], form.places[cause.loadings.name]
+    for cause in spec.causes:
+        members, loadings = [m for m, _ in cause.targets], spec.places[cause.loadings.name]
         for i, m in enumerate(members):
-            own, shape = form.span(form.equations[m].shapes[0]), form.span(cause.shapes)
-            slopes, loading = form.inner_slopes[m, members], theta[loadings][i]
-            swappable = isinstance(form.equations[m].base, Continuous) and cause.kind != "mixed"
+            own, shape = spec.span(spec.equations[m].shapes[0]), spec.span(cause.shapes)
+            slopes, loading = spec.inner_slopes[m, members], theta[loadings][i]
+            swappable = isinstance(spec.equations[m].base, Continuous) and cause.kind != "mixed"
             if not swappable or (slopes < 0).all() or abs(loading) < 1e-3:
                 continue
-            twin, scale = theta.copy(), np.copysign(np.exp(theta[_log_scale(form, m)]), loading)
+            twin, scale = theta.copy(), np.copysign(np.exp(theta[_log_scale(spec, m)]), loading)
             ratios = theta[loadings] / loading
             twin[slopes[slopes >= 0]] += ratios[slopes >= 0]
             twin[loadings] = -scale * ratios
-            twin[loadings.start + i], twin[_log_scale(form, m)] = scale, np.log(abs(loading))
+            twin[loadings.start + i], twin[_log_scale(spec, m)] = scale, np.log(abs(loading))
             if own.stop - own.start == shape.stop - shape.start:
                 mirror = np.array([1, np.sign(loading), np.sign(loading), 1])[: own.stop - own.start]
                 twin[own], twin[shape] = mirror * theta[shape], mirror * theta[own]
@@ -172,12 +173,12 @@ def twins(form: Form, theta: np.ndarray) -> list[np.ndarray]:
     return found
 
 
-def carried_over(form: Form, guess: Guess, other: Form, theta: np.ndarray) -> np.ndarray:
+def carried_over(spec: Spec, guess: Guess, other: Spec, theta: np.ndarray) -> np.ndarray:
     """A start that takes the shapes, loadings and inner slopes of a similar form's mode."""
-    start, inner = guess.theta.copy(), set(form.inner_slopes.ravel())
-    scales = {_log_scale(form, m) for m, each in enumerate(form.equations) if isinstance(each.base, Continuous)}
-    coefficients = form.places[form.equations[-1].predictors[-1].terms[-1].block.name].stop
-    for name, place in form.places.items():
+    start, inner = guess.theta.copy(), set(spec.inner_slopes.ravel())
+    scales = {_log_scale(spec, m) for m, each in enumerate(spec.equations) if isinstance(each.base, Continuous)}
+    coefficients = spec.places[spec.equations[-1].predictors[-1].terms[-1].block.name].stop
+    for name, place in spec.places.items():
         if name in other.places and (place.start >= coefficients or place.start in inner | scales):
             start[place] = theta[other.places[name]]
     return start

@@ -5,7 +5,7 @@ from math import factorial, log
 
 import numpy as np
 
-from bayescausal.specs.spec import Form
+from bayescausal.specs.spec import Spec
 
 _MIRROR = np.array([1.0, -1.0, -1.0, 1.0])  # a ladder's shape parameters, for minus the variable
 
@@ -16,17 +16,19 @@ class Symmetry:
     The borders between copies are laid away from `reference`, the best mode.
     """
 
-    def __init__(self, form: Form, reference: np.ndarray) -> None:
+    def __init__(self, spec: Spec, reference: np.ndarray) -> None:
         self._families = []
         self.log_copies = 0.0
-        for _, group in groupby(form.causes, lambda cause: cause.children):
+        for _, group in groupby(spec.causes, lambda cause: cause.children):
             causes = list(group)
-            places = np.array([np.r_[form.span([cause.loadings, *cause.shapes])] for cause in causes])
+            places = np.array([np.r_[spec.span([cause.loadings, *cause.shapes])] for cause in causes])
             count, width = len(causes[0].targets), places.shape[1]
             shaped = causes[0].kind == "mixture"
             mirror = np.r_[-np.ones(count), _MIRROR[: width - count] if shaped else np.ones(width - count)]
-            mean, sd = form.prior_mean[places], form.prior_sd[places]
-            if (mean * mirror != mean[0]).any() or (sd != sd[0]).any():
+            mean, sd = spec.prior_mean[places], spec.prior_sd[places]
+            low, high = (spec.from_normal(spec.prior_mean + side * spec.prior_sd)[places] for side in (-2, 2))
+            is_even = np.allclose(np.where(mirror < 0, [-high, -low], [low, high]), [low[:1], high[:1]], 1e-3, 1e-9)
+            if not (is_even and np.allclose(mean * mirror, mean[0], atol=1e-3 * sd.min())):
                 continue  # the user's priors tell the copies apart
             loadings = reference[places[:, :count]]
             loadings = loadings / (np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-12)

@@ -1,1 +1,1 @@
-"""The answer to every question: a posterior over graphs, and what can be asked of it."""
+"""The one type of answer, and what it says of graphs and parameters."""

@@ -1,58 +1,91 @@
-"""One graph's parameter draws for ArviZ, named as in its PyMC model."""
+"""One graph's draws for ArviZ, named as in its PyMC model."""
+
+from typing import Any
 
 import numpy as np
 import xarray as xr
+from xarray.core import indexing
 
-from bayescausal.posterior.structure import Structure, Which
-from bayescausal.priors.forms import forms_of
 from bayescausal.queries.draws import DRAWS, Draws, Part
-from bayescausal.specs.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
-from bayescausal.specs.spec import Form
+from bayescausal.queries.likelihood import joint_log_likelihoods, scored_rows
+from bayescausal.specs.naming import (
+    choice_name,
+    dimension_name,
+    parameter_name,
+    parameter_values,
+    safe,
+    slopes_in_units,
+)
+from bayescausal.specs.rows import Rows
+from bayescausal.specs.spec import Spec
 
-_CHAINS = 4  # the draws are shuffled, so these are only equal slices
+_SAMPLE = {"chain": [0], "draw": np.arange(DRAWS)}
 
 
-def to_datatree(posterior: Structure, which: Which) -> xr.DataTree:
-    index, table = posterior.index_of(which), posterior.table
-    draws = posterior.draws
-    if (draws.graphs != index).any():
-        draws = Draws(posterior.rows, posterior.weighing, posterior.call.seed, np.full(DRAWS, index))
-    rng = np.random.default_rng(posterior.call.seed)
-    units = list(dict.fromkeys(posterior.weighing.graphs[index]))
-    parts = draws.parts(units)
+def to_datatree(draws: Draws, rank: int) -> xr.DataTree:
+    """There is one chain, in the sampler's own order: repeated and correlated draws lower its effective size."""
+    models, weighing, rows = draws.models, draws.weighing, draws.models.rows
+    if (draws.graphs != rank).any():
+        draws = Draws(models, weighing, np.full(DRAWS, rank))
+    parts = [part._replace(indices=np.sort(part.indices)) for part in draws.parts(weighing.units_in(rank))]
     variables: dict[str, xr.DataArray] = {}
-    for unit in units:
-        forms = forms_of(posterior.rows, posterior.weighing.units[unit])
-        variables |= _unit_variables(forms, [part for part in parts if part.unit == unit], rng)
-        if len(forms) > 1:
-            labels = [f"{k}: {form.name}" for k, form in enumerate(forms)]
-            variables[choice_name(forms)] = _array(draws.drawn[unit][0]).assign_attrs(forms="; ".join(labels))
-    observed = {safe(name): ("row", table.values[:, j]) for j, name in enumerate(table.names)}
+    for unit in weighing.units_in(rank):
+        specs, own = models[weighing.units[unit]], [part for part in parts if part.unit == unit]
+        variables |= _unit_variables(specs, own, draws.generator("unused", choice_name(specs)))
+    observed = {safe(name): ("row", rows.table.values[:, j]) for j, name in enumerate(rows.table.names)}
+    chosen = rows.places[scored_rows(parts, rows, rows.places)]
+    likelihood = indexing.MemoryCachedArray(indexing.LazilyIndexedArray(_Likelihood(parts, rows, chosen)))
+    labels = _SAMPLE | {"row": rows.table.row_labels[rows.source[chosen]]}
     return xr.DataTree.from_dict(
         {
-            "posterior": xr.Dataset(variables, attrs={"graph": str(posterior.graph(index))}),
-            "observed_data": xr.Dataset(observed, {"row": table.row_labels}),
+            "posterior": xr.Dataset(variables, attrs={"graph": str(weighing.graph(rank))}),
+            "observed_data": xr.Dataset(observed, {"row": rows.table.row_labels}),
+            "log_likelihood": xr.Dataset({"rows": xr.Variable(tuple(labels), likelihood)}, labels),
         }
     )
 
 
+class _Likelihood(xr.backends.BackendArray):
+    """Draws times rows can be large, so only the rows that are read are computed."""
+
+    def __init__(self, parts: list[Part], rows: Rows, chosen: np.ndarray) -> None:
+        self._parts, self._rows, self._chosen = parts, rows, chosen
+        self.shape, self.dtype = (1, DRAWS, len(chosen)), np.dtype(float)
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.BASIC, self._read)
+
+    def __deepcopy__(self, _: Any) -> "_Likelihood":
+        return self
+
+    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+        chosen = self._chosen[key[2]]
+        values = joint_log_likelihoods(self._parts, DRAWS, self._rows, np.atleast_1d(chosen))
+        return values.reshape(1, DRAWS, *np.shape(chosen))[key[:2]]
+
+
 def _array(values: np.ndarray, name: str = "", labels: tuple[str, ...] = ()) -> xr.DataArray:
-    coords = {"chain": np.arange(_CHAINS), "draw": np.arange(DRAWS // _CHAINS)}
-    coords |= {dimension_name(name): np.array(labels)} if labels else {}
+    coords: dict[str, Any] = _SAMPLE | ({dimension_name(name): np.array(labels)} if labels else {})
     return xr.DataArray(values.reshape([len(values) for values in coords.values()]), coords, tuple(coords))
 
 
-def _unit_variables(forms: list[Form], parts: list[Part], rng: np.random.Generator) -> dict[str, xr.DataArray]:
+def _unit_variables(specs: tuple[Spec, ...], parts: list[Part], rng: np.random.Generator) -> dict[str, xr.DataArray]:
     """As in the PyMC model, a parameter follows its prior in the draws whose form does not use it."""
     values: dict[str, np.ndarray] = {}
     labels: dict[str, tuple[str, ...]] = {}
-    everywhere = [(form, np.arange(DRAWS), form.draw_prior(rng, DRAWS)) for form in forms]
-    for form, indices, theta in [*everywhere, *(part[1:] for part in parts)]:
-        for name, slope in slopes_in_units(form, theta).items():
-            values.setdefault(name, np.empty(DRAWS))[indices] = slope
-        for block in form.blocks:
-            name, own = parameter_name(form, block), theta[:, form.places[block.name]]
-            labels[name] = block.labels
-            is_variance = form.conjugate and block is form.blocks[-1]
-            values.setdefault(name, np.empty((DRAWS, own.shape[1])))[indices] = np.exp(2 * own) if is_variance else own
-    return {name: _array(drawn, name, labels.get(name, ())) for name, drawn in values.items()}
+    everywhere = [(spec, np.arange(DRAWS), spec.draw_prior(rng, DRAWS)) for spec in specs]
+    for spec, indices, theta in [*everywhere, *(part[2:] for part in parts)]:
+        own = {name: slope[:, None] for name, slope in slopes_in_units(spec, theta).items()}
+        for block in spec.blocks:
+            name = parameter_name(spec, block)
+            own[name], labels[name] = parameter_values(spec, block, theta), block.labels
+        for name, drawn in own.items():
+            values.setdefault(name, np.empty((DRAWS, drawn.shape[1])))[indices] = drawn
+    variables = {name: _array(drawn, name, labels.get(name, ())) for name, drawn in values.items()}
+    if len(specs) > 1:
+        choices = np.empty(DRAWS, int)
+        for part in parts:
+            choices[part.indices] = part.choice
+        listed = "; ".join(f"{k}: {spec.name}" for k, spec in enumerate(specs))
+        variables[choice_name(specs)] = _array(choices).assign_attrs(forms=listed)
+    return variables

@@ -1,68 +1,362 @@
-"""The one type of answer."""
+"""The one type of answer. It holds results, and hands each query what that needs."""
 
+from collections.abc import Callable
+from functools import cached_property
 from html import escape
+from numbers import Integral, Real
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import pandas as pd
 import xarray as xr
 
+from bayescausal.call import Call
+from bayescausal.candidates import obeying
 from bayescausal.checks.result import Check
+from bayescausal.checks.tempering import tempering_for
 from bayescausal.checks.verdict import verdict
+from bayescausal.data.table import Table
+from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.graph import Graph
-from bayescausal.posterior import summary
+from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.inference.own_model import OwnModel
+from bayescausal.inference.scorer import Scorer
+from bayescausal.posterior import structure, summary
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.datatree import to_datatree
-from bayescausal.posterior.structure import Which
-from bayescausal.queries.queries import EffectQueries
+from bayescausal.priors.models import Models
+from bayescausal.queries import estimation
+from bayescausal.queries.counterfactuals import Causation, causation, counterfactual
+from bayescausal.queries.draws import Draws, allot
+from bayescausal.queries.effect import Effect
+from bayescausal.queries.impulse import impulse_response
+from bayescausal.queries.interventions import intervene
+from bayescausal.queries.matrix import effect_matrix
+from bayescausal.queries.paths import Paths
+from bayescausal.queries.population import mapping, variable
+from bayescausal.queries.propensity import Propensity, propensity
+from bayescausal.queries.question import Question, ask
+from bayescausal.search.ranking import ranking
+from bayescausal.search.weighing import Weighing, weigh_all, weigh_listed
 
 if TYPE_CHECKING:
     import pymc as pm
 
+_RANKED = 20  # of a search's graphs
 
-class Posterior(EffectQueries):
+type Which = int | str | Graph
+
+
+class Posterior:
     """A posterior over causal graphs and their parameters, from `fit`, `compare`, `direction` or `discover`."""
 
-    def consensus(self, threshold: float = 0.5) -> Graph:
-        """The edges and hidden causes above the threshold, as one graph that is acyclic unless a loop is likely."""
-        return consensus(self, threshold)
+    def __init__(self, draws: Draws, call: Call, knowledge: Knowledge | None = None) -> None:
+        self.draws, self.call, self.knowledge = draws, call, knowledge
+        self.models, self.weighing, self.table = draws.models, draws.weighing, draws.models.table
 
-    def model(self, graph: Which = 0) -> "pm.Model":
-        """The PyMC model of a candidate, by name or rank, or of any graph such as `consensus()`."""
-        from bayescausal.specs.to_pymc.graph import build_model
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.table.names
 
-        return build_model(self.rows, self.spelt_out(graph) or self.graph(graph))
+    @property
+    def types(self) -> dict[str, str]:
+        return {column.name: column.kind for column in self.table.columns if not column.lag}
 
-    def to_datatree(self, graph: Which = 0) -> xr.DataTree:
-        """Parameter draws of one candidate, the likeliest by default, for ArviZ."""
-        return to_datatree(self, graph)
-
-    def check(self, *, bootstrap: int = 0, loo_rows: int | None = None) -> Check:
-        """Does the model fit, and did the computation converge?"""
-        from bayescausal.checks.check import check
-
-        return check(self, bootstrap=bootstrap, loo_rows=loo_rows)
-
-    def save(self, path: str | Path) -> None:
-        """Write one netCDF file, which holds the data too."""
-        from bayescausal.storage.files import save
-
-        save(self, path)
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data."""
+        return self.table.notes
 
     @property
     def finding(self) -> list[str]:
         """The finding in plain sentences, the headline first."""
-        return [*summary.finding(self), *summary.qualifications(self)]
+        return summary.finding(self.call, self.weighing) + summary.qualifications(self.call, self.models, self.weighing)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the likeliest graph passes the quick tests of fit, in one sentence."""
+        return verdict(self.models, self.weighing, alone=self.call.verb == "fit")
 
     def __str__(self) -> str:
-        paragraphs = [" ".join([*self.finding, verdict(self)]), *(f"Note: {note}" for note in self.notes)]
+        paragraphs = [" ".join([*self.finding, self.verdict]), *(f"Note: {note}" for note in self.notes)]
         return "\n".join(fill(paragraph, 100, break_on_hyphens=False) for paragraph in paragraphs)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        headline, *rest = map(escape, [*self.finding, verdict(self)])
+        headline, *rest = map(escape, [*self.finding, self.verdict])
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        ranking = self.top(6).to_html(index=False, float_format="{:.2f}".format)
-        body = f"<p><b>{headline}</b> {' '.join(rest)}</p>{ranking}<ul>{notes}</ul>"
+        table = self.top(6).to_html(index=False, float_format="{:.2f}".format)
+        body = f"<p><b>{headline}</b> {' '.join(rest)}</p>{table}<ul>{notes}</ul>"
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+    # Graphs
+
+    def graph(self, which: Which = 0) -> Graph:
+        """A candidate by its name, by its edges, or by its rank among the graphs counting from 0."""
+        return self.weighing.graph(self._rank_of(which))
+
+    def _spelt_out(self, which: Which) -> Graph | None:
+        is_text = isinstance(which, str) and which not in self.weighing.names and ("->" in which or "<-" in which)
+        if not (is_text or isinstance(which, Graph)):
+            return None
+        graph = Graph(which, cycles=True).on(self.variables)
+        if any(lag > self.table.lags for *_, lag in graph.lagged):
+            raise InputError(f"{graph} has a longer lag than this posterior. Fit it again with more lags.")
+        return graph
+
+    def _own_model(self, which: Which) -> OwnModel | None:
+        return next((model for model in self.weighing.own_models if model.name == which), None)
+
+    def _rank_of(self, which: Which) -> int:
+        names = self.weighing.names
+        if isinstance(which, str) and which in names:
+            return names.index(which)
+        if (graph := self._spelt_out(which)) is not None:
+            for rank in range(len(names)):
+                if self.weighing.graph(rank) == graph:
+                    return rank
+            raise InputError(f"{graph} is not among this posterior's graphs. Give it to bc.fit.")
+        if not isinstance(which, int | np.integer) or not 0 <= which < len(names):
+            raise InputError(f"{unknown_name('graph', which, names)} Or give a rank from 0 to {len(names) - 1}.")
+        return int(which)
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """Every listed candidate, or a search's best graphs."""
+        return self.top(_RANKED if self.weighing.diagnostics else None)
+
+    def top(self, count: int | None = _RANKED) -> pd.DataFrame:
+        """The likeliest candidates. `log_bayes_factor` is against the first, and `tied` means too close to call."""
+        return ranking(self.weighing, None if count is None else _positive(count))
+
+    def _matrix(self, values: np.ndarray, name: str) -> xr.DataArray:
+        names = list(self.variables)
+        return xr.DataArray(values.copy(), {"cause": names, "effect": names}, ("cause", "effect"), name)
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        return structure.edges(self.weighing)
+
+    @property
+    def edge_probabilities(self) -> xr.DataArray:
+        return self._matrix(self._edges[0], "edge probability")
+
+    @property
+    def confounder_probabilities(self) -> xr.DataArray:
+        """That the two share a hidden cause."""
+        return self._matrix(structure.confounders(self.weighing), "hidden cause probability")
+
+    @property
+    def lagged_edge_probabilities(self) -> xr.DataArray:
+        """Dims (lag, cause, effect)."""
+        if not self.table.lags:
+            raise InputError("This posterior has no lags. Pass lags=1 or more when you fit a time series.")
+        lagged = [self._matrix(edges, "lagged edge probability") for edges in self._edges[1:]]
+        return xr.concat(lagged, pd.RangeIndex(1, len(lagged) + 1, name="lag"))
+
+    @property
+    def lag_probabilities(self) -> pd.Series:
+        """Of each lag order, which is a graph's longest lag. All orders are scored on the same rows."""
+        return pd.Series(structure.lag_orders(self.weighing), name="probability").rename_axis("lag order")
+
+    @cached_property
+    def ancestor_probabilities(self) -> xr.DataArray:
+        """That a chain of same-time edges leads from the cause to the effect."""
+        return self._matrix(structure.ancestors(self.weighing), "ancestor probability")
+
+    def probability(self, feature: Callable[[Graph], Any]) -> float:
+        """The posterior mean of any function of a graph: for a yes-or-no feature, its probability."""
+        if not callable(feature) or not isinstance(feature(self.graph()), Real | np.bool_):
+            raise InputError(
+                "The feature must be a function from a graph to True, False or a number, "
+                "such as lambda graph: 'x' in graph.ancestors('y')."
+            )
+        return structure.mean_of(self.weighing, feature)
+
+    def sample_graphs(self, count: int = 100, seed: int = 0) -> list[Graph]:
+        return [self.graph(i) for i in allot(self.weighing.shares, _positive(count), np.random.default_rng(seed))]
+
+    def consensus(self, threshold: float = 0.5) -> Graph:
+        """The edges and hidden causes above the threshold, as one graph that is acyclic unless a loop is likely."""
+        return consensus(self.weighing, self.knowledge, threshold)
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        """The probability of each Markov equivalence class: all that Gaussian errors can tell."""
+        return structure.classes(self.weighing)
+
+    # Models
+
+    @cached_property
+    def forms(self) -> pd.DataFrame:
+        """For each variable, the probability of each mechanism, error family, kind of hidden cause and change."""
+        return structure.forms(self.models, self.weighing)
+
+    @property
+    def change_probabilities(self) -> pd.DataFrame:
+        """That each variable's mechanism is the same in all groups, shifted in level and spread, or different."""
+        if not self.table.group_labels:
+            raise InputError("This posterior has no groups. Pass groups= the name of a column of sites or regimes.")
+        return structure.changes(self.models, self.weighing)
+
+    def model(self, graph: Which = 0, *, hidden_values: bool = False) -> "pm.Model":
+        """The PyMC model of a candidate, by name or rank, or of any graph such as `consensus()`."""
+        from bayescausal.specs.to_pymc.graph import build_model
+
+        if own := self._own_model(graph):
+            if own.model is None:
+                raise InputError(f"A saved file cannot hold your own model {own.name!r}. Build it again.")
+            return own.model
+        return build_model(
+            self.table, self._spelt_out(graph) or self.graph(graph), self.models.__getitem__, hidden_values
+        )
+
+    def to_datatree(self, graph: Which = 0) -> xr.DataTree:
+        """Parameter draws of one candidate, the likeliest graph by default, for ArviZ."""
+        if own := self._own_model(graph):
+            if own.draws is None:
+                raise InputError(f"{own.name!r} has no draws: it has no parameters, or 0.1.0 saved it without them.")
+            return own.draws.copy()
+        return to_datatree(self.draws, self._rank_of(graph))
+
+    def check(self, *, bootstrap: int = 0, loo_rows: int | None = None) -> Check:
+        """Does the model fit, and did the computation converge?
+
+        `bootstrap` repeats the whole analysis on that many resamples. `loo_rows` fixes how many rows LOO scores.
+        """
+        from bayescausal.checks.check import check
+
+        return check(self.models, self.weighing, None if self.call.verb == "fit" else self._again, bootstrap, loo_rows)
+
+    def _again(self, table: Table) -> Weighing:
+        scorer, arguments = Scorer(Models(table, self.models.settings), self.call.seed), self.call.arguments
+        if self.call.verb != "discover":
+            candidates = {name: self.graph(rank) for rank, name in enumerate(self.weighing.names)}
+            return weigh_listed(scorer, *obeying(candidates, self.knowledge)[:2], tempering_for)
+        cycles = bool(arguments.get("cycles"))
+        constraints = (self.knowledge or Knowledge()).on(self.variables, cycles=cycles)
+        return weigh_all(scorer, constraints, arguments.get("confounders", True), cycles, tempering_for)
+
+    def save(self, path: str | Path) -> None:
+        """Write one netCDF file, which holds the data too."""
+        from bayescausal.storage.files import write
+
+        write(path, self.draws, self.call, self.knowledge, lambda: to_datatree(self.draws, 0))
+
+    # Effects
+
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(self.draws)
+
+    @property
+    def _graph_is_given(self) -> bool:
+        return self.call.verb in ("fit", "compare")
+
+    def _ask(self, cause: Any, outcome: Any, **details: Any) -> Question:
+        return ask(self.models.rows, cause, outcome, graph_is_given=self._graph_is_given, **details)
+
+    def effect(
+        self,
+        cause: Any,
+        outcome: Any,
+        *,
+        control: Any = None,
+        treated: Any = None,
+        among: Any = None,
+        population: Any = None,
+        kind: str = "total",
+        level: Any = None,
+        mediators: Any = None,
+        holding: Any = None,
+    ) -> Effect:
+        """How the outcome's mean, or the probability of its `level`, changes if the cause goes from control to treated.
+
+        By default a two-valued cause goes from low to high, and a numeric one gives the effect per unit across its
+        interquartile range. `among` maps columns to a value, a list or a (low, high) range, and `population` is a table
+        of other rows to average over. `kind` may also be "controlled direct", with `holding` for the mediators' values,
+        or "natural direct" or "natural indirect", with `mediators` to name only some.
+        """
+        question = self._ask(
+            cause, outcome, control=control, treated=treated, level=level, among=among, kind=kind,
+            mediators=mediators, holding=holding,
+        )  # fmt: skip
+        return estimation.estimate(self._paths, question, population)
+
+    def dose_response(
+        self, cause: Any, outcome: Any, doses: Any = None, *, among: Any = None, level: Any = None
+    ) -> xr.DataArray:
+        """The outcome's mean with the cause set to each dose. Dims (draw, dose)."""
+        return estimation.dose_response(self._paths, self._ask(cause, outcome, level=level, among=among), doses)
+
+    def do(self, settings: Any = None, given: Any = None, *, draws: int = 10_000) -> xr.Dataset:
+        """Draws of every variable, along `draw`, after setting some and then seeing those that are `given`.
+
+        A setting is a value, a `Shift`, a list of values to draw from, or a SciPy distribution.
+        """
+        return intervene(self._paths, mapping(settings, "do"), mapping(given, "given"), draws)
+
+    def effect_matrix(self, prob: float = 0.9) -> xr.Dataset:
+        """The default total effect of every variable on every other. Dims (cause, effect)."""
+        return effect_matrix(self._paths, prob, self._graph_is_given)
+
+    def counterfactual(self, rows: Any, do: Any, *, draws: int | None = None) -> xr.Dataset:
+        """What each of these rows would have been under `do`, with its own errors. Dims (draw, row).
+
+        Cells that the rows lack are inferred from the rest. A very large table gets fewer draws.
+        """
+        return counterfactual(self._paths, rows, mapping(do, "do"), draws)
+
+    def necessity_and_sufficiency(
+        self,
+        cause: Any,
+        outcome: Any,
+        *,
+        control: Any = None,
+        treated: Any = None,
+        level: Any = None,
+        among: Any = None,
+    ) -> Causation:
+        """The probabilities of causation for a discrete outcome, with their bounds."""
+        levels = self.table.columns[variable(self.table, outcome)].levels
+        level = levels[1] if level is None and len(levels) == 2 else level
+        question = self._ask(cause, outcome, control=control, treated=treated, level=level, among=among)
+        return causation(self._paths, question)
+
+    def propensity(
+        self,
+        cause: Any,
+        outcome: Any,
+        *,
+        control: Any = None,
+        treated: Any = None,
+        among: Any = None,
+        level: Any = None,
+        adjust: Any = None,
+    ) -> Propensity:
+        """Propensity scores for a discrete cause, overlap and balance, and three estimates beside `effect`'s.
+
+        The covariates are the likeliest graph's best adjustment set, unless `adjust` names them.
+        """
+        question = self._ask(cause, outcome, control=control, treated=treated, level=level, among=among)
+        return propensity(self._paths, question, estimation.estimate(self._paths, question), adjust)
+
+    def impulse_response(self, cause: Any, steps: int = 10, *, size: float = 1.0) -> xr.DataArray:
+        """The change in every variable after `size` is added to the cause once. Dims (draw, step, effect)."""
+        return impulse_response(self._paths, cause, steps, size)
+
+
+def load(path: str | Path) -> Posterior:
+    """Read what `Posterior.save` wrote, in this or any earlier release."""
+    from bayescausal.storage.files import read
+
+    return Posterior(*read(path))
+
+
+def _positive(count: int) -> int:
+    if not isinstance(count, Integral) or count < 1:
+        raise InputError(f"count={count!r} is not usable. Give a whole number, 1 or above.")
+    return count

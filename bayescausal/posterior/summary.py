@@ -4,34 +4,38 @@ from itertools import combinations
 
 import numpy as np
 
+from bayescausal.call import Call
 from bayescausal.certainty import LIKELY, SURE, percent
 from bayescausal.graphs.formats.text import quote
-from bayescausal.posterior.structure import Structure
+from bayescausal.posterior import structure
+from bayescausal.priors.models import Models
+from bayescausal.search.ranking import ranking
+from bayescausal.search.weighing import Weighing
 
 _LISTED = 8
 
 
-def finding(posterior: Structure) -> list[str]:
+def finding(call: Call, weighing: Weighing) -> list[str]:
     """The first sentence is the headline."""
-    if posterior.call.verb == "fit":
-        return [f"Fitted one graph, which is taken as given: {posterior.graph()}."]
-    if posterior.call.verb == "compare":
-        return _comparison(posterior)
-    is_series = posterior.table.lags > 0
-    if posterior.call.verb == "direction" and is_series:
-        headline, *rest = _pair(posterior)
+    if call.verb == "fit":
+        return [f"Fitted one graph, which is taken as given: {weighing.graph()}."]
+    if call.verb == "compare":
+        return _comparison(call, weighing)
+    is_series = weighing.columns[-1].lag > 0
+    if call.verb == "direction" and is_series:
+        headline, *rest = _pair(weighing)
         return [
             f"Within one time step, {headline[0].lower()}{headline[1:]}",
             *rest,
             "Every candidate allows effects with a delay; discover weighs those.",
         ]
-    return _pair(posterior) if len(posterior.variables) == 2 and not is_series else _discovery(posterior)
+    return _pair(weighing) if len(weighing.variables) == 2 and not is_series else _discovery(weighing)
 
 
-def _pair(posterior: Structure) -> list[str]:
-    x, y = posterior.variables
-    edges, hidden = posterior.edge_probabilities.values, float(posterior.confounder_probabilities[0, 1])
-    both = posterior.probability(lambda graph: graph.is_cyclic)
+def _pair(weighing: Weighing) -> list[str]:
+    x, y = weighing.variables
+    edges, hidden = structure.edges(weighing)[0], float(structure.confounders(weighing)[0, 1])
+    both = structure.mean_of(weighing, lambda graph: graph.is_cyclic)
     answers = {
         f"{x} causes {y}": edges[0, 1] - both,
         f"{y} causes {x}": edges[1, 0] - both,
@@ -49,7 +53,7 @@ def _pair(posterior: Structure) -> list[str]:
             f"We cannot tell from these data whether {x} causes {y}, {y} causes {x}, or neither.",
             f"The probability is {percent(answers[best])} that {best}, {rest}.",
         ]
-    if any(unit.hidden for unit in posterior.weighing.units):
+    if any(unit.hidden for unit in weighing.units):
         if hidden >= LIKELY:
             sentences.append(f"Something unseen probably causes both ({percent(hidden)}).")
         elif hidden <= 1 - LIKELY:
@@ -59,26 +63,26 @@ def _pair(posterior: Structure) -> list[str]:
     return sentences
 
 
-def _comparison(posterior: Structure) -> list[str]:
-    ranking = posterior.ranking
-    unnamed = {name for name, text in posterior.call.arguments["candidates"].items() if name == text}
-    labels = [row.name if row.name in unnamed else f"{row.name!r} ({row.graph})" for row in ranking.itertuples()]
-    chances = [percent(probability) for probability in ranking.probability]
-    if len(ranking) == 1:
+def _comparison(call: Call, weighing: Weighing) -> list[str]:
+    ranked = ranking(weighing)
+    unnamed = {name for name, text in call.arguments["candidates"].items() if name == text}
+    labels = [row.name if row.name in unnamed else f"{row.name!r} ({row.graph})" for row in ranked.itertuples()]
+    chances = [percent(probability) for probability in ranked.probability]
+    if len(ranked) == 1:
         return [f"There is only one distinct candidate: {labels[0]}."]
-    if ranking.probability[0] >= LIKELY:
-        verdict = "The data favour" if ranking.probability[0] >= SURE else "The data lean, without settling it, to"
+    if ranked.probability[0] >= LIKELY:
+        verdict = "The data favour" if ranked.probability[0] >= SURE else "The data lean, without settling it, to"
         sentences = [
-            f"{verdict} {labels[0]}, with probability {chances[0]} among {len(ranking)} candidates.",
+            f"{verdict} {labels[0]}, with probability {chances[0]} among {len(ranked)} candidates.",
             f"Next comes {labels[1]}, with {chances[1]}.",
         ]
     else:
-        close = max(2, min(_LISTED // 2, int((ranking.probability > ranking.probability[0] / 4).sum())))
+        close = max(2, min(_LISTED // 2, int((ranked.probability > ranked.probability[0] / 4).sum())))
         sentences = [
-            f"We cannot tell from these data which of the {len(ranking)} candidates is right.",
+            f"We cannot tell from these data which of the {len(ranked)} candidates is right.",
             "The likeliest: " + "; then ".join(f"{labels[i]}, with {chances[i]}" for i in range(close)) + ".",
         ]
-    if posterior.weighing.own_models:
+    if weighing.own_models:
         sentences.append("Edge probabilities and effects are among the graphs alone, without your own models.")
     return sentences
 
@@ -89,9 +93,9 @@ def _listing(lead: str, items: list[tuple[float, str]]) -> list[str]:
     return [f"{lead}: {', '.join(shown[:_LISTED])}{more}."] if shown else []
 
 
-def _discovery(posterior: Structure) -> list[str]:
-    names = [quote(name) for name in posterior.variables]
-    edges, hidden = posterior.edge_probabilities.values, posterior.confounder_probabilities.values
+def _discovery(weighing: Weighing) -> list[str]:
+    names = [quote(name) for name in weighing.variables]
+    edges, hidden = structure.edges(weighing)[0], structure.confounders(weighing)
     arrows = [(edges[i, j], f"{names[i]} -> {names[j]}") for i, j in np.argwhere(edges >= LIKELY)]
     sure = [arrow for arrow in arrows if arrow[0] >= SURE]
     pairs = list(combinations(range(len(names)), 2))
@@ -116,38 +120,38 @@ def _discovery(posterior: Structure) -> list[str]:
         *_listing("Probably sharing a hidden cause", shared),
         *_listing("Linked, but we cannot tell which way", unclear),
     ]
-    if posterior.table.lags:
-        lagged = posterior.lagged_edge_probabilities.values
+    if weighing.columns[-1].lag:
+        lagged = structure.edges(weighing)[1:]
         found = [(lagged[k, i, j], f"{names[i]}[-{k + 1}] -> {names[j]}") for k, i, j in np.argwhere(lagged >= LIKELY)]
         sentences += _listing("Acting with a delay", found)
     return sentences
 
 
-def qualifications(posterior: Structure) -> list[str]:
+def qualifications(call: Call, models: Models, weighing: Weighing) -> list[str]:
     """What a reader needs beside the finding: changes between groups, Gaussian errors, and any caution."""
-    sentences, caution = [], posterior.weighing.caution
-    if posterior.table.group_labels:
-        changed = 1 - posterior.change_probabilities["same"]
+    sentences, tempering = [], weighing.tempering
+    if models.table.group_labels:
+        changed = 1 - structure.changes(models, weighing)["same"]
         sentences += _listing(
             "Mechanisms that differ between groups", [(p, v) for v, p in changed.items() if p >= LIKELY]
         )
-    if posterior.call.verb == "fit":
+    if call.verb == "fit":
         return sentences
-    if posterior.rows.settings.noise == "gaussian":
-        best = posterior.classes.iloc[0]
+    if models.settings.is_gaussian(weighing.variables):
+        best = structure.classes(weighing).iloc[0]
         sentences.append(
             "With Gaussian errors, straight-line graphs of one equivalence class fit equally well. "
             f"The likeliest class is {best['class']} ({percent(best.probability)})."
         )
     reasons = {
-        "the rows are not independent": caution.dependence,
-        "some cells are missing": caution.gaps,
-        "no candidate describes the data exactly": caution.misfit,
+        "the rows are not independent": tempering.dependence,
+        "some cells are missing": tempering.gaps,
+        "no candidate describes the data exactly": tempering.misfit,
     }
-    if caution.power < 1:
+    if tempering.power < 1:
         because = " and ".join(reason for reason, factor in reasons.items() if factor < 1)
         sentences.append(
             f"The probabilities are more cautious than the raw evidence, which counts at "
-            f"{min(99, 100 * caution.power):.2g}% of its strength, because {because}."
+            f"{min(99, 100 * tempering.power):.2g}% of its strength, because {because}."
         )
     return sentences

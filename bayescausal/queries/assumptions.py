@@ -5,8 +5,6 @@ from collections import Counter
 import numpy as np
 
 from bayescausal.graphs.identification import Identification
-from bayescausal.posterior.structure import Structure
-from bayescausal.priors.forms import forms_of
 from bayescausal.queries.covariates import Ridge, features
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import observed
@@ -30,9 +28,9 @@ def likeliest_linked(paths: Paths, question: Question, count: int) -> list[tuple
     return Counter(paths.draws.graphs[question.has_path(paths)].tolist()).most_common(count)
 
 
-def _ground(posterior: Structure, question: Question, rank: int) -> tuple[str, str]:
+def _ground(paths: Paths, question: Question, rank: int) -> tuple[str, str]:
     """A key of _GROUNDS, and why."""
-    graph, names = posterior.graph(rank), posterior.variables
+    graph, names = paths.weighing.graph(rank), paths.table.names
     cause, outcome = names[question.cause], names[question.outcome]
     found = Identification(graph, cause, outcome)
     between = graph.descendants(cause) & graph.ancestors(outcome) - {cause, outcome}
@@ -43,59 +41,59 @@ def _ground(posterior: Structure, question: Question, rank: int) -> tuple[str, s
         reason, tangled = "a hidden cause ties a mediator to the outcome", [*between, outcome]
     elif found.identified:
         return "graph", found.reason
-    elif posterior.table.was_set[:, question.cause].any():
-        return "experiment", f"{cause} was set in {posterior.table.was_set[:, question.cause].sum():,} rows"
+    elif paths.table.was_set[:, question.cause].any():
+        return "experiment", f"{cause} was set in {paths.table.was_set[:, question.cause].sum():,} rows"
     elif found.strategy == "instrument":
         return "instrument", f"{next(iter(found.instruments))} is an instrument"
     else:
         tangled = [cause]
-    weighing = posterior.weighing
+    weighing = paths.weighing
     for unit in {weighing.graphs[rank][names.index(name)] for name in tangled if graph.spouses(name)}:
-        forms = forms_of(posterior.rows, weighing.units[unit])
-        if not all(each.node.is_continuous for each in forms[0].equations):
+        specs = paths.draws.models[weighing.units[unit]]
+        if not all(paths.table.columns[each.position].kind == "continuous" for each in specs[0].equations):
             return "prior", f"{reason}, and discrete columns cannot reveal it"
-        gaussian = [all(each.response.name == "gaussian" for each in form.equations) for form in forms]
+        gaussian = [all(each.response.name == "gaussian" for each in spec.equations) for spec in specs]
         if weighing.scores[unit].probabilities[gaussian].sum() > _GAUSSIAN_ENOUGH:
             return "prior", f"{reason}, and the errors look Gaussian, so more rows will not narrow it"
     return "shape", f"{reason}, so the graph alone does not give it"
 
 
-def rests_on(posterior: Structure, paths: Paths, question: Question) -> str:
+def rests_on(paths: Paths, question: Question) -> str:
     linked = likeliest_linked(paths, question, _GRAPHS)
     if not linked:
         return "This rests on the graph alone: no likely graph has such a path."
     shares: Counter[str] = Counter()
     reasons: dict[str, str] = {}
     for rank, count in linked:
-        ground, reason = _ground(posterior, question, rank)
+        ground, reason = _ground(paths, question, rank)
         shares[ground] += count
         reasons.setdefault(ground, reason)
     (first, count), *others = shares.most_common()
     why = f": {reasons[first]}" if reasons[first] else ""
-    if len(posterior.weighing.graphs) == 1:
+    if len(paths.weighing.graphs) == 1:
         return f"This rests on {_GROUNDS[first]}{why}."
     sentence = f"The graph is learnt from the data. Given it, the size rests on {_GROUNDS[first]}{why}"
     rest = [f"{_GROUNDS[key]} in {n / shares.total():.0%}" for key, n in others if n >= 0.05 * shares.total()]
     return f"{sentence}. Of the graphs with an effect, it rests on {' and on '.join(rest)}." if rest else f"{sentence}."
 
 
-def bias_scale(posterior: Structure, paths: Paths, question: Question) -> float:
+def bias_scale(paths: Paths, question: Question) -> float:
     """The omitted-variable bias of a regression on the adjustment set, apart from the hidden cause's strength."""
-    linked, rows = likeliest_linked(paths, question, 1), posterior.rows
+    linked, rows = likeliest_linked(paths, question, 1), paths.rows
     if not linked or question.control == question.treated:
         return 0.0
-    strategy, scale = strategy_of(posterior, question, linked[0][0]), rows.scales[question.cause]
+    strategy, scale = strategy_of(paths, question, linked[0][0]), rows.scales[question.cause]
     cases = observed(rows, [question.cause])
     if scale.column.kind == "categorical":
         cases = cases.where(np.isin(cases.values[question.cause, 0], [question.control, question.treated]))
     dose = cases.values[question.cause, 0] / (question.treated - question.control)
-    columns = strategy.adjustment if strategy else _outside_causes(posterior, question, linked[0][0])
+    columns = strategy.adjustment if strategy else _outside_causes(paths, question, linked[0][0])
     regression = Ridge(features(rows, cases, columns), cases.weight[0])
     dose, response = regression.residuals(np.array([dose, question.readout.of(cases.values[question.outcome, 0])]))
     (variance, shared), (_, total) = np.cov(dose, response, aweights=cases.weight[0])
     return float(np.sqrt(max(total - shared**2 / variance, 0) / variance) / question.per)
 
 
-def _outside_causes(posterior: Structure, question: Question, rank: int) -> list[int]:
-    graph, cause = posterior.graph(rank), posterior.variables[question.cause]
-    return sorted(map(posterior.variables.index, graph.parents(cause) - graph.descendants(cause)))
+def _outside_causes(paths: Paths, question: Question, rank: int) -> list[int]:
+    graph, cause = paths.weighing.graph(rank), paths.table.names[question.cause]
+    return sorted(map(paths.table.names.index, graph.parents(cause) - graph.descendants(cause)))

@@ -33,7 +33,7 @@ class Responses:
         if question.kind == "controlled direct" and not question.holding:
             self.active &= np.arange(paths.size) == outcome
         # A subgroup chosen by something that the cause moves tells us about its rows' errors, so they are kept.
-        chosen_by = [j for j, name in enumerate(paths.rows.table.names) if name in question.among and j != cause]
+        chosen_by = [j for j, name in enumerate(paths.table.names) if name in question.among and j != cause]
         self.keeps_errors = bool(paths.below([cause])[:, chosen_by].any())
 
     def at(self, doses: np.ndarray, chosen: np.ndarray, cases: Cases) -> np.ndarray:
@@ -52,7 +52,7 @@ class Responses:
 
     def _branches(self, chosen: np.ndarray) -> tuple[list[int], np.ndarray]:
         """The commonest discrete mediators and all their joint levels. Summing over those beats drawing them."""
-        columns, uses = self.paths.rows.table.columns, self.active[chosen].sum(0)
+        columns, uses = self.paths.table.columns, self.active[chosen].sum(0)
         summed, count = [], 1
         for j in np.argsort(-uses, kind="stable") if not (self.keeps_errors or self.question.mediators) else ():
             if uses[j] and j != self.question.outcome and 0 < count * len(columns[j].levels) <= _MOST_BRANCHES:
@@ -128,7 +128,7 @@ class Responses:
             totals, keys = zip(*summaries, strict=True)
             kept, mass = _strata(np.concatenate(keys), mass, count)
             pilot = np.sum(totals, 0) / mass.sum() - values(pilots, cases.take(kept)).mean(1) @ mass / mass.sum()
-        weights = self.rng.dirichlet(mass * self.paths.rows.table.independent_share, len(chosen))
+        weights = self.rng.dirichlet(mass * self.paths.table.independent_share, len(chosen))
         means = np.einsum("vdr,dr->vd", values(chosen, cases.take(kept)), weights)
         return means if pilot is None else means + pilot[:, None]
 

@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import expit
 
-from bayescausal.posterior.structure import Structure
 from bayescausal.queries.arms import FEWEST_IN_ARM, arm_of, calibrated, chance_of, overlap_warning
 from bayescausal.queries.averages import AS_OBSERVED, Responses
 from bayescausal.queries.covariates import Ridge, bootstrap_noise, features, row_worth
 from bayescausal.queries.population import Cases, subgroup
 from bayescausal.queries.strategies import Strategy, strategies
 from bayescausal.queries.support import DRIFT, drift
-from bayescausal.specs.arrays import NUMPY
 
 _FEWEST_ROWS = 30
 _USELESS_INSTRUMENT, _WEAK_INSTRUMENT = 4.0, 10.0  # first-stage F statistics
@@ -28,39 +26,36 @@ Model = Callable[[], np.ndarray]  # the model's own draws, which some correction
 
 
 def corrected_effects(
-    posterior: Structure, responses: Responses, model: Model, fitted: Cases, population: Cases | None = None
+    responses: Responses, model: Model, fitted: Cases, population: Cases | None = None
 ) -> tuple[np.ndarray, list[str]]:
     """Every joint draw's effect, and warnings."""
     draws, warnings = np.zeros(len(responses.paths.draws)), []
     waiting = responses.question.has_path(responses.paths)
-    for number, correction in enumerate(_corrections(posterior, responses, fitted, population)):
+    for number, correction in enumerate(_corrections(responses, fitted, population)):
         draws[correction.chosen], waiting[correction.chosen] = correction.of(model), False
         warnings += correction.warnings * (number == 0)
     return np.where(waiting, model(), draws) if waiting.any() else draws, warnings
 
 
-def _corrections(
-    posterior: Structure, responses: Responses, fitted: Cases, population: Cases | None
-) -> Iterator["_Correction"]:
-    question = responses.question
+def _corrections(responses: Responses, fitted: Cases, population: Cases | None) -> Iterator["_Correction"]:
+    question, paths = responses.question, responses.paths
     if question.kind != "total" or responses.keeps_errors:
         return
-    cause = posterior.variables[question.cause]
+    cause = paths.table.names[question.cause]
     target = np.ones(len(fitted), bool)
     if population is None:
-        fitted = fitted.where(subgroup(posterior, fitted, {k: v for k, v in question.among.items() if k != cause}))
-        target = subgroup(posterior, fitted, {k: v for k, v in question.among.items() if k == cause})
+        fitted = fitted.where(subgroup(paths.table, fitted, {k: v for k, v in question.among.items() if k != cause}))
+        target = subgroup(paths.table, fitted, {k: v for k, v in question.among.items() if k == cause})
     disturbed = (fitted.was_set | fitted.was_shifted)[:, 0]
     if fitted.weight.sum() < _FEWEST_ROWS or (disturbed.any(1) & ~disturbed.all(1) & responses.active.any(0)).any():
         return
-    for strategy, chosen in strategies(posterior, responses.paths, question):
-        yield _Correction(posterior, responses, strategy, chosen, fitted, target, population)
+    for strategy, chosen in strategies(responses.paths, question):
+        yield _Correction(responses, strategy, chosen, fitted, target, population)
 
 
 class _Correction:
     def __init__(
         self,
-        posterior: Structure,
         responses: Responses,
         strategy: Strategy,
         chosen: np.ndarray,
@@ -68,11 +63,10 @@ class _Correction:
         target: np.ndarray,
         population: Cases | None,
     ) -> None:
-        self.rows, self.question, self.rng = posterior.rows, responses.question, responses.rng
-        self.posterior, self.chosen = posterior, chosen
+        self.rows, self.question, self.rng = responses.paths.rows, responses.question, responses.rng
+        self.chosen = chosen
         self.strategy, self.cases, self.target, self.population = strategy, cases, target, population
         self.count, self.weight, self.warnings = len(chosen), cases.weight[0], list[str]()
-        self.graph_is_given = posterior.call.verb in ("fit", "compare")
         self.scale, self.dose = self.rows.scales[self.question.cause], cases.values[self.question.cause, 0]
         self.design = features(self.rows, cases, strategy.adjustment)
         self._consult(responses, responses.pilots(chosen, 3, cases))
@@ -83,7 +77,7 @@ class _Correction:
         own, control, treated = responses.at(np.array([AS_OBSERVED, question.control, question.treated]), pilots, cases)
         # Where the outcome's mean is a function of the adjustment set alone, it can be taken out too.
         known = {*self.strategy.adjustment, question.cause}
-        units = (paths.draws.weighing.units[unit] for unit in paths.draws.units[pilots, question.outcome])
+        units = (paths.weighing.units[unit] for unit in paths.draws.units[pilots, question.outcome])
         explained = np.array([len(unit.members) == 1 and set(unit.parents[0]) <= known for unit in units])
         self.left = question.readout.of(cases.values[question.outcome]) - own + ~explained[:, None] * control
         self.shares = self.weight * self.target / (self.weight @ self.target)
@@ -102,7 +96,7 @@ class _Correction:
 
     def _noise(self, residuals: tuple[np.ndarray, np.ndarray], *influences: np.ndarray) -> np.ndarray:
         columns = [self.question.cause, self.question.outcome, *self.strategy.adjustment, *self.strategy.instruments]
-        worth = row_worth(self.posterior, self.cases, columns, *residuals)
+        worth = row_worth(self.rows, self.cases, columns, *residuals)
         return bootstrap_noise(np.array(influences), self.cases, worth, self.count, self.rng)
 
     def _spread(self, estimates: np.ndarray) -> np.ndarray:
@@ -137,9 +131,9 @@ class _Correction:
     def _by_slope(self, draws: np.ndarray) -> np.ndarray:
         """Least squares, or two-stage least squares, of what is left on the cause."""
         regression = Ridge(self.design, self.weight)
-        dose = lever = regression.residuals(self.scale.standard(NUMPY, self.dose))
+        dose = lever = regression.residuals(self.scale.standard.of(self.dose))
         if self.strategy.instruments:
-            columns = [self.rows.scales[j].linear(NUMPY, self.cases.values[j, 0]) for j in self.strategy.instruments]
+            columns = [self.rows.scales[j].linear(self.cases.values[j, 0]) for j in self.strategy.instruments]
             instruments = regression.residuals(np.hstack(columns).T).T
             lever = Ridge(instruments, self.weight).fitted(dose)
             strength = self.weight @ lever**2 / np.var(dose - lever) / max(1, np.linalg.matrix_rank(instruments))
@@ -149,14 +143,14 @@ class _Correction:
                 return draws
         if np.ptp(self.dose) == 0:
             return draws
-        low, high = self.scale.standard(NUMPY, np.array([self.question.control, self.question.treated]))
+        low, high = self.scale.standard.of(np.array([self.question.control, self.question.treated]))
         weights, left = self.weight * lever / (self.weight * lever @ dose), regression.residuals(self.left)
         slopes = left @ weights
         error = left.mean(0) - slopes.mean() * dose
         influence = (high - low) * weights * error * regression.inflation
         noise, wobble = self._noise((lever, error), influence + self.variation, weights * (dose - lever))
         corrected = self._spread(self.effects + (high - low) * slopes) + noise / np.maximum(1 + wobble, 0.1)
-        if not (self.strategy.instruments and self.graph_is_given):
+        if not (self.strategy.instruments and self.question.graph_is_given):
             size = np.abs(error - np.median(error))
             misfit = _chance_of_misfit(draws, corrected, weights * (size - size.mean()))
             corrected = np.where(self.rng.random(self.count) < misfit, corrected, draws)
@@ -164,7 +158,7 @@ class _Correction:
 
     def _overlap_noise(self, contrast: float, seen: float) -> np.ndarray:
         """Relative doubt where the data span both doses, but no rows with like covariates do."""
-        if not seen < contrast <= np.ptp(self.scale.standard(NUMPY, self.dose)) or self.scale.distinct == 2:
+        if not seen < contrast <= np.ptp(self.scale.standard.of(self.dose)) or self.scale.distinct == 2:
             return np.zeros(self.count)
         if contrast > 1.1 * seen:
             name = self.scale.column.name

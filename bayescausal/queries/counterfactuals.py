@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from bayescausal.errors import InputError, LimitError
-from bayescausal.posterior.structure import Structure
 from bayescausal.queries.abduction import complete
 from bayescausal.queries.arms import FEWEST_IN_ARM
 from bayescausal.queries.averages import Responses
@@ -24,21 +23,19 @@ from bayescausal.queries.interventions import (
 )
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import Cases, frame_of, label, observed, subgroup, supplied
-from bayescausal.queries.question import Question, generator
+from bayescausal.queries.question import Question
 
 _CELLS = 100_000  # draws times rows, at once
 _USUAL_CELLS = 20_000_000  # of a result, unless the user asks for more draws
 
 
-def counterfactual(
-    posterior: Structure, paths: Paths, rows: Any, settings: dict[str, Any], count: int | None
-) -> xr.Dataset:
-    table, frame = posterior.table, frame_of(rows)
-    cases, width = supplied(posterior, frame), len(frame) * paths.size
+def counterfactual(paths: Paths, rows: Any, settings: dict[str, Any], count: int | None) -> xr.Dataset:
+    table, frame = paths.table, frame_of(rows)
+    cases, width = supplied(paths.table, frame), len(frame) * paths.size
     count = int(np.clip(_USUAL_CELLS // width, 1, len(paths.draws))) if count is None else check_count(count)
     if count > len(paths.draws) or count * width > MOST_CELLS:
         raise LimitError(f"The limit is {len(paths.draws):,} draws, and {MOST_CELLS:,} values in all. Ask for fewer.")
-    rng, chosen = generator(posterior, "counterfactual", sorted(settings)), np.arange(count)
+    rng, chosen = paths.draws.generator("counterfactual", sorted(settings)), np.arange(count)
     values, step = np.empty((paths.size, count, len(cases))), max(1, _CELLS // count)
     for start in range(0, len(cases), step):
         part = complete(paths, chosen, cases.stretch(start, start + step), rng)
@@ -80,16 +77,16 @@ class Causation:
     __repr__ = __str__
 
 
-def causation(posterior: Structure, paths: Paths, question: Question) -> Causation:
-    cause, outcome = (posterior.table.columns[j] for j in (question.cause, question.outcome))
+def causation(paths: Paths, question: Question) -> Causation:
+    cause, outcome = (paths.table.columns[j] for j in (question.cause, question.outcome))
     scores = question.readout.scores
     if scores is None or set(scores) != {0, 1}:
         raise InputError(
             f"Necessity and sufficiency need a discrete outcome. Name one level of {outcome.name!r} with level=."
         )
-    rng = generator(posterior, "causation", cause.name, outcome.name)
-    cases = observed(posterior.rows, [question.cause])
-    cases = cases.where(subgroup(posterior, cases, question.among))
+    rng = paths.draws.generator("causation", cause.name, outcome.name)
+    cases = observed(paths.rows, [question.cause])
+    cases = cases.where(subgroup(paths.table, cases, question.among))
     dose, had = cases.values[question.cause, 0], question.readout.of(cases.values[question.outcome, 0])
     found, linked = np.zeros((len(paths.draws), 3, 3)), np.flatnonzero(question.has_path(paths))
     sides = [(question.treated, question.control, 1), (question.control, question.treated, 0)]

@@ -1,19 +1,20 @@
 """Regressions on an adjustment set, and the Bayesian bootstrap of what they give."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit
 
 from bayescausal.data.dependence import residual_share
-from bayescausal.posterior.structure import Structure
 from bayescausal.queries.population import Cases
-from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.bases import smooth_curves
 from bayescausal.specs.rows import Rows
+from bayescausal.specs.terms import Inputs
 
 # Prior standard deviations of the coefficients, in units of the residual's or on the logit scale.
 _INTERCEPT, _LINE, _BENDS = 100.0, 1.5, (0.4, 0.2, 0.1)
+_SMOOTHNESS = (2.0, 0.6, 0.5)  # of the bends: see `smooth_curves`
 _STRETCH = 50_000  # rows at once
 _EXACT_ROWS = 200  # the most influential get bootstrap weights of their own, and the sum of the rest is Gaussian
 
@@ -26,9 +27,10 @@ def features(rows: Rows, cases: Cases, columns: Iterable[int]) -> np.ndarray:
     def of(part: Cases) -> np.ndarray:
         blocks = [np.full((len(part), 1), _INTERCEPT), _LINE * (part.group[0, :, None] == groups)]
         for j, scale in scales.items():
-            blocks.append(_LINE * scale.linear(NUMPY, part.values[j, 0]))
-            if scale.curve_terms:
-                blocks.append(scale.curve(NUMPY, part.values[j, 0], len(_BENDS)) * _BENDS[: scale.curve_terms])
+            blocks.append(_LINE * scale.linear(part.values[j, 0]))
+            if count := min(len(_BENDS), scale.bends):
+                curves = rows.remember(("covariate", j), partial(smooth_curves, scale, count, *_SMOOTHNESS)).basis
+                blocks.append(curves(Inputs({j: part.values[j, 0]}, None, {}, {}), count) * _BENDS[:count])
         return np.hstack(blocks)
 
     matrix = np.empty((len(cases), of(cases.stretch(0, 1)).shape[1]))
@@ -106,10 +108,8 @@ def bootstrap_noise(
     return (noise - noise.mean(1, keepdims=True)) / np.sqrt(worth)
 
 
-def row_worth(
-    posterior: Structure, cases: Cases, columns: Iterable[int], cause: np.ndarray, outcome: np.ndarray
-) -> float:
+def row_worth(rows: Rows, cases: Cases, columns: Iterable[int], cause: np.ndarray, outcome: np.ndarray) -> float:
     """What a row counts for in a regression with these residuals of the cause and the outcome."""
     first = np.unique(cases.source[0], return_index=True)[1]
-    share = residual_share(posterior.table, np.c_[cause, outcome][first], cases.group[0, first])
-    return float(share * posterior.rows.observed_share[list(columns)].min())
+    share = residual_share(rows.table, np.c_[cause, outcome][first], cases.group[0, first])
+    return float(share * rows.observed_share[list(columns)].min())

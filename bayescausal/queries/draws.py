@@ -1,5 +1,6 @@
 """Joint draws of graph, form and parameters. A unit's parameters are drawn when they are first needed."""
 
+import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,20 +8,20 @@ import numpy as np
 
 from bayescausal.inference import engine
 from bayescausal.inference.executors import Workers
-from bayescausal.priors.forms import forms_of
+from bayescausal.priors.models import Models
 from bayescausal.search.weighing import Weighing
-from bayescausal.specs.rows import Rows
-from bayescausal.specs.spec import Form
+from bayescausal.specs.spec import Spec
 
 DRAWS = 2000
 
 
 class Part(NamedTuple):
-    """The draws in which one unit takes one form."""
+    """The draws in which one unit takes one form, in the order in which the sampler made them."""
 
     unit: int  # its place in Weighing.units
-    form: Form
-    indices: np.ndarray  # among the joint draws, ascending
+    choice: int  # the form's place among the unit's
+    spec: Spec
+    indices: np.ndarray  # among the joint draws, at random
     theta: np.ndarray  # (len(indices), parameters)
 
 
@@ -31,17 +32,19 @@ def allot(shares: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
 
 
 class Draws:
-    def __init__(self, rows: Rows, weighing: Weighing, seed: int, graphs: np.ndarray | None = None) -> None:
-        self.rows, self.weighing, self.seed = rows, weighing, seed
+    def __init__(self, models: Models, weighing: Weighing, graphs: np.ndarray | None = None) -> None:
+        self.models, self.weighing = models, weighing
         # Each draw's graph, by its place in Weighing.graphs.
-        self.graphs = allot(weighing.shares, DRAWS, np.random.default_rng(seed)) if graphs is None else graphs
+        self.graphs = allot(weighing.shares, DRAWS, np.random.default_rng(weighing.seed)) if graphs is None else graphs
         self.units = weighing.graphs[self.graphs]  # (draws, variables)
-        # By unit: each of its draws' form, and the parameters of each form that occurs.
-        self.drawn: dict[int, tuple[np.ndarray, dict[int, np.ndarray]]] = {}
-        self._parts: dict[int, list[Part]] = {}
+        self.drawn: dict[int, list[Part]] = {}  # by unit
 
     def __len__(self) -> int:
         return len(self.graphs)
+
+    def generator(self, *purpose: object) -> np.random.Generator:
+        """Keyed by its purpose, so that the order of calls has no effect."""
+        return np.random.default_rng([self.weighing.seed, zlib.crc32(repr(purpose).encode())])
 
     def indices(self, unit: int) -> np.ndarray:
         return np.flatnonzero(self.units[:, self.weighing.units[unit].members[0]] == unit)
@@ -50,22 +53,18 @@ class Draws:
         """Ask for many units at once, as those not yet drawn are then drawn in parallel."""
         wanted = list(dict.fromkeys(map(int, units)))
         self._draw([unit for unit in wanted if unit not in self.drawn])
-        for unit in wanted:
-            if unit not in self._parts:
-                forms, indices = forms_of(self.rows, self.weighing.units[unit]), self.indices(unit)
-                choices, thetas = self.drawn[unit]
-                self._parts[unit] = [Part(unit, forms[k], indices[choices == k], theta) for k, theta in thetas.items()]
-        return [part for unit in wanted for part in self._parts[unit]]
+        return [part for unit in wanted for part in self.drawn[unit]]
 
     def _draw(self, units: list[int]) -> None:
-        choices, jobs, tasks = {}, [], []
+        jobs, tasks, weighing = [], [], self.weighing
         for unit in units:
-            score, count = self.weighing.scores[unit], len(self.indices(unit))
-            choices[unit] = allot(score.probabilities, count, np.random.default_rng([self.seed, count]))
-            for k, times in zip(*np.unique(choices[unit], return_counts=True), strict=True):
-                jobs.append((unit, int(k)))
-                tasks.append((engine.draw, self.weighing.units[unit], self.seed, k, score.forms[k].modes, int(times)))
-        results = dict(Workers(self.rows).run(tasks))
-        self.drawn |= {unit: (choices[unit], {}) for unit in units}
-        for at, (unit, k) in enumerate(jobs):
-            self.drawn[unit][1][k] = results[at]
+            specs, score = self.models[weighing.units[unit]], weighing.scores[unit]
+            rng = self.generator("forms", *specs[0].places)
+            indices = rng.permutation(self.indices(unit))
+            choices = allot(score.probabilities, len(indices), rng)
+            for k in np.unique(choices).tolist():
+                jobs.append((unit, k, specs[k], chosen := indices[choices == k]))
+                tasks.append((engine.draw, weighing.units[unit], weighing.seed, k, score.specs[k].modes, len(chosen)))
+        results = dict(Workers(self.models).run(tasks))
+        for at, job in enumerate(jobs):
+            self.drawn.setdefault(job[0], []).append(Part(*job, results[at]))

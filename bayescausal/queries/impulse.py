@@ -7,23 +7,22 @@ import numpy as np
 import xarray as xr
 
 from bayescausal.errors import InputError, LimitError
-from bayescausal.posterior.structure import Structure
 from bayescausal.queries.draws import allot
 from bayescausal.queries.paths import Paths, is_straight
 from bayescausal.queries.population import observed, variable
-from bayescausal.queries.question import generator, level_scores
+from bayescausal.queries.question import level_scores
 from bayescausal.queries.worlds import Action, Readout, Worlds
 
 _HISTORIES = 32  # for each draw
 _MOST_STEPS = 1000
 
 
-def impulse_response(posterior: Structure, paths: Paths, cause: str, steps: int, size: float) -> xr.DataArray:
+def impulse_response(paths: Paths, cause: str, steps: int, size: float) -> xr.DataArray:
     """Two histories start from an observed row and share resampled errors. One of them gets the shock."""
-    table, chosen, everything = posterior.table, np.arange(len(paths.draws)), range(paths.size)
+    table, chosen, everything = paths.table, np.arange(len(paths.draws)), range(paths.size)
     position = variable(table, cause)
-    _check(posterior, position, steps, size)
-    rng, rows = generator(posterior, "impulse", str(cause)), observed(posterior.rows)
+    _check(paths, position, steps, size)
+    rng, rows = paths.draws.generator("impulse", str(cause)), observed(paths.rows)
     straight = paths.every(is_straight, chosen, np.ones(paths.draws.units.shape, bool)).all()
     shape = (len(chosen), 1 if straight else _HISTORIES)
     starts = allot(rows.shares, shape[0] * shape[1], rng).reshape(shape)
@@ -45,8 +44,8 @@ def impulse_response(posterior: Structure, paths: Paths, cause: str, steps: int,
     return xr.DataArray(found, coords, ("draw", "step", "effect"), "response", {"cause": str(cause), "size": size})
 
 
-def _check(posterior: Structure, position: int, steps: int, size: float) -> None:
-    table = posterior.table
+def _check(paths: Paths, position: int, steps: int, size: float) -> None:
+    table = paths.table
     if not table.lags:
         raise InputError("This posterior has no lags. Pass lags=1 or more when you fit a time series.")
     if table.columns[position].levels:

@@ -10,11 +10,9 @@ import xarray as xr
 
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, LimitError
-from bayescausal.posterior.structure import Structure
 from bayescausal.queries.draws import allot
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import Cases, code, column_in, meets, observed, variable, with_values
-from bayescausal.queries.question import generator
 from bayescausal.queries.support import beyond_the_data
 from bayescausal.queries.worlds import Action, Worlds
 
@@ -81,26 +79,24 @@ def check_count(count: int) -> int:
     return count
 
 
-def intervene(
-    posterior: Structure, paths: Paths, settings: dict[str, Any], given: dict[str, Any], count: int
-) -> xr.Dataset:
-    table, chosen = posterior.table, np.arange(len(paths.draws))
+def intervene(paths: Paths, settings: dict[str, Any], given: dict[str, Any], count: int) -> xr.Dataset:
+    table, chosen = paths.table, np.arange(len(paths.draws))
     if check_count(count) * len(table.columns) > MOST_CELLS:
         raise LimitError(f"The limit is {MOST_CELLS:,} values in all. Ask for fewer draws.")
     for name in settings.keys() & given.keys():
         if not (isinstance(settings[name], Shift) or np.ndim(settings[name]) or hasattr(settings[name], "rvs")):
             raise InputError(f"{name!r} is set to one value, so it cannot also be given. Leave it out of one.")
-    rng = generator(posterior, "do", sorted(settings), sorted(given))
+    rng = paths.draws.generator("do", sorted(settings), sorted(given))
     acted_on = [variable(table, name) for name in settings]
     cases = observed(paths.rows, acted_on)
     untouched = set(table.names) - {table.names[j] for j in np.flatnonzero(paths.below(acted_on).any(0))}
     early = {name: value for name, value in given.items() if name in untouched or name not in table.names}
     late = {name: value for name, value in given.items() if name not in early}
     size = (len(chosen), max(-(-count // len(chosen)), _TRIES * bool(late)))
-    cases = cases.take(allot(_likeness(posterior, cases, early)[0], size[0] * size[1], rng).reshape(size))
+    cases = cases.take(allot(_likeness(paths, cases, early)[0], size[0] * size[1], rng).reshape(size))
     action = action_of(table, settings, size, rng)
     cases = replace(after(paths, chosen, cases, action, rng), weight=np.ones(size))
-    kept = allot(_likeness(posterior, cases, late).T.ravel(), count, rng) if late else np.arange(count)
+    kept = allot(_likeness(paths, cases, late).T.ravel(), count, rng) if late else np.arange(count)
     if exact := {table.position(name): np.array(float(v)) for name, v in given.items() if _is_exact(table, name, v)}:
         # Rows near an exact value are moved the rest of the way.
         still = {j: cases.values[j] for j in action.values}
@@ -117,13 +113,13 @@ def _is_exact(table: Table, name: str, condition: Any) -> bool:
     return column.kind == "continuous" and condition != column.atom
 
 
-def _likeness(posterior: Structure, cases: Cases, given: Mapping[str, Any]) -> np.ndarray:
+def _likeness(paths: Paths, cases: Cases, given: Mapping[str, Any]) -> np.ndarray:
     """(draws, rows): weights under which the rows stand for those that meet the conditions."""
     weights, gaps = np.broadcast_to(cases.weight, cases.values.shape[1:]), []
     for name, condition in given.items():
-        column, values = column_in(posterior, cases, name)
-        if _is_exact(posterior.table, name, condition):
-            spread = posterior.rows.scales[posterior.table.position(name)].spread
+        column, values = column_in(paths.table, cases, name)
+        if _is_exact(paths.table, name, condition):
+            spread = paths.rows.scales[paths.table.position(name)].spread
             gaps.append((values - code(column, condition)).ravel() / spread)
         else:
             weights = weights * meets(column, values, condition)
@@ -132,7 +128,7 @@ def _likeness(posterior: Structure, cases: Cases, given: Mapping[str, Any]) -> n
     if not gaps:
         return weights
     # A Gaussian window, moved until the rows in it are centred on the given values.
-    width, centre = len(posterior.table.values) ** (-1 / (4 + len(gaps))), np.zeros((len(gaps), 1))
+    width, centre = len(paths.table.values) ** (-1 / (4 + len(gaps))), np.zeros((len(gaps), 1))
     for _ in range(_CENTRINGS):
         window = weights.ravel() * np.exp(-(((gaps - centre) / width) ** 2).sum(0) / 2)
         centre = np.clip(centre - (gaps @ window / window.sum())[:, None], -_FARTHEST, _FARTHEST)

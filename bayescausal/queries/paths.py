@@ -6,42 +6,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescausal.priors.equations import Equation
 from bayescausal.queries.draws import Draws
 from bayescausal.specs.responses.continuous import Continuous
-from bayescausal.specs.spec import Form
+from bayescausal.specs.spec import Equation, Spec
 
 _REMEMBERED = 32
-_STRAIGHT_TERMS = {"one", "linear", "group", "shift"}
 
 
 class Batch(NamedTuple):
     """The chosen draws in which one unit takes one form."""
 
-    form: Form
+    spec: Spec
     at: np.ndarray  # places among the chosen draws
     theta: np.ndarray  # (len(at), 1, parameters), to broadcast over rows
 
     def only(self, kept: np.ndarray) -> "Batch":
-        return Batch(self.form, self.at[kept], self.theta[kept])
+        return Batch(self.spec, self.at[kept], self.theta[kept])
 
 
 def is_additive(equation: Equation) -> bool:
     """Whether a change in the parents moves the variable by an amount that its error and hidden causes do not alter."""
-    return type(equation.response) is Continuous and not equation.mechanism.log_scale(equation.node)
+    return type(equation.response) is Continuous and equation.has_even_scale
 
 
 def is_straight(equation: Equation) -> bool:
     """Whether that amount is also the same in every row."""
-    return is_additive(equation) and all(term.key[0] in _STRAIGHT_TERMS for term in equation.predictors[0].terms)
+    return is_additive(equation) and all(term.basis.is_straight for term in equation.predictors[0].terms)
 
 
 class Paths:
     """Masks are (draws, variables). Lagged columns can be sources, but are never reached."""
 
     def __init__(self, draws: Draws) -> None:
-        self.draws, self.rows = draws, draws.rows
-        self.size, self._columns = draws.units.shape[1], len(draws.rows.names)
+        self.draws, self.weighing = draws, draws.weighing
+        self.rows, self.table = draws.models.rows, draws.models.table
+        self.size, self._columns = draws.units.shape[1], len(self.rows.names)
         graphs, self._graph_of = np.unique(draws.graphs, return_inverse=True)
         used, places = np.unique(draws.weighing.graphs[graphs], return_inverse=True)
         units = [draws.weighing.units[unit] for unit in used]
@@ -106,16 +105,16 @@ class Paths:
         found = []
         for part in parts:
             at = places[part.indices]
-            kept = (at >= 0) & wanted[at[:, None], part.form.members].any(1)
+            kept = (at >= 0) & wanted[at[:, None], part.spec.members].any(1)
             if kept.any():
-                found.append(Batch(part.form, at[kept], part.theta[kept, None]))
+                found.append(Batch(part.spec, at[kept], part.theta[kept, None]))
         return found
 
     def every(self, holds: Callable[[Equation], bool], chosen: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """For each chosen draw, whether the equations of all its wanted variables pass the test."""
         passed = np.ones(len(chosen), bool)
         for batch in self.batches(chosen, wanted):
-            failing = [each.node.position for each in batch.form.equations if not holds(each)]
+            failing = [each.position for each in batch.spec.equations if not holds(each)]
             passed[batch.at] &= ~wanted[batch.at][:, failing].any(1)
         return passed
 
@@ -124,10 +123,10 @@ def in_order(batches: list[Batch], wanted: np.ndarray) -> Iterator[tuple[int, np
     """Causes first: a batch's number, which of its draws are ready, and one of its members or a whole loop."""
     waiting = []
     for number, batch in enumerate(batches):
-        form, members = batch.form, list(range(len(batch.form.members)))
-        for team in [members] if form.is_loop else [[member] for member in members]:
-            own = [form.members[member] for member in team]
-            parents = {j for m in team for j in form.equations[m].node.parents if j < wanted.shape[1]} - set(own)
+        spec, members = batch.spec, list(range(len(batch.spec.members)))
+        for team in [members] if spec.is_loop else [[member] for member in members]:
+            own = [spec.members[member] for member in team]
+            parents = {j for m in team for j in spec.equations[m].parents if j < wanted.shape[1]} - set(own)
             waiting.append((number, team, own, list(parents)))
     pending = wanted.copy()
     while waiting:

@@ -10,7 +10,6 @@ import pandas as pd
 from bayescausal.data.reading import read_table
 from bayescausal.data.table import Column, Table
 from bayescausal.errors import DataError, InputError, unknown_name
-from bayescausal.posterior.structure import Structure
 from bayescausal.specs.rows import Rows
 
 _FEWEST_UNDISTURBED = 20  # rows that must be left to set aside those from other experiments
@@ -46,9 +45,8 @@ class Cases:
         return self.weight[0] / self.weight.sum()
 
 
-def observed(rows: Rows, acted_on: Collection[int] = ()) -> Cases:
-    """The fitted rows, without those in which an experiment disturbed other variables if enough are left."""
-    cases = Cases(
+def every_row(rows: Rows) -> Cases:
+    return Cases(
         rows.values.T[:, None],
         rows.groups[None],
         rows.was_set.T[:, None],
@@ -56,7 +54,11 @@ def observed(rows: Rows, acted_on: Collection[int] = ()) -> Cases:
         rows.weight[None],
         rows.source[None],
     )
-    disturbed = rows.was_set | rows.was_shifted
+
+
+def observed(rows: Rows, acted_on: Collection[int] = ()) -> Cases:
+    """The fitted rows, without those in which an experiment disturbed other variables if enough are left."""
+    cases, disturbed = every_row(rows), rows.was_set | rows.was_shifted
     disturbed[:, [*acted_on, *np.flatnonzero(disturbed.all(0))]] = False
     calm = ~disturbed.any(1)
     return cases.where(calm) if rows.weight[calm].sum() >= _FEWEST_UNDISTURBED else cases
@@ -72,9 +74,9 @@ def frame_of(rows: Any) -> pd.DataFrame:
     return frame.rename(columns=str)
 
 
-def supplied(posterior: Structure, frame: pd.DataFrame) -> Cases:
+def supplied(table: Table, frame: pd.DataFrame) -> Cases:
     """The user's rows. Variables that they lack are unknown."""
-    table, count = posterior.table, len(frame)
+    count = len(frame)
     if not set(frame.columns) & set(table.names):
         raise DataError(f"The rows have none of the fitted columns: {', '.join(table.names[:20])}.")
     values = np.full((len(table.columns), 1, count), np.nan)
@@ -86,17 +88,12 @@ def supplied(posterior: Structure, frame: pd.DataFrame) -> Cases:
         if column.lag and np.isnan(values[position]).any():
             raise DataError(f"The rows need the earlier values {column.name!r}, as in posterior.table.frame().")
     group = np.zeros(count, int)
-    if groups := _group_column(posterior):
+    if groups := table.group_column:
         if groups.name not in frame or frame[groups.name].isna().any():
             raise DataError(f"Each row needs its group. Fill in the column {groups.name!r}.")
         group = groups.encode(frame[groups.name]).astype(int)
     nothing = np.zeros((len(table.names), 1, count), bool)
     return Cases(values, group[None], nothing, nothing, np.ones((1, count)), np.arange(count)[None])
-
-
-def _group_column(posterior: Structure) -> Column | None:
-    labels = posterior.table.group_labels
-    return Column(str(posterior.call.arguments.get("groups", "group")), "categorical", labels) if labels else None
 
 
 def variable(table: Table, name: Any) -> int:
@@ -137,20 +134,20 @@ def meets(column: Column, values: np.ndarray, condition: Any) -> np.ndarray:
     return (values >= low) & (values <= high)
 
 
-def column_in(posterior: Structure, cases: Cases, name: str) -> tuple[Column, np.ndarray]:
+def column_in(table: Table, cases: Cases, name: str) -> tuple[Column, np.ndarray]:
     """Any column, or that of the groups, and its values."""
-    groups = _group_column(posterior)
+    groups = table.group_column
     if groups and name == groups.name:
         return groups, cases.group
-    position = posterior.table.position(name)
-    return posterior.table.columns[position], cases.values[position]
+    position = table.position(name)
+    return table.columns[position], cases.values[position]
 
 
-def subgroup(posterior: Structure, cases: Cases, among: Mapping[str, Any]) -> np.ndarray:
+def subgroup(table: Table, cases: Cases, among: Mapping[str, Any]) -> np.ndarray:
     """Which of the shared rows meet every condition."""
     kept = np.ones(len(cases), bool)
     for name, condition in among.items():
-        kept &= meets(*column_in(posterior, cases, name), condition)[0]
+        kept &= meets(*column_in(table, cases, name), condition)[0]
         if not kept.any():
             raise InputError(
                 f"No row is left once {name!r} must be {condition!r}. Give a value that occurs, or a range (low, high)."

@@ -10,15 +10,14 @@ from scipy.special import expit
 
 from bayescausal.errors import InputError
 from bayescausal.graphs.criteria import backdoor_failure
-from bayescausal.posterior.structure import Structure
 from bayescausal.queries.arms import FEWEST_IN_ARM, arm_of, calibrated, overlap_warning
 from bayescausal.queries.covariates import Ridge, bootstrap_noise, features, logistic, row_worth
 from bayescausal.queries.effect import Effect
 from bayescausal.queries.intervals import equal_tailed
+from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import Cases, label, observed, subgroup
-from bayescausal.queries.question import Question, generator
+from bayescausal.queries.question import Question
 from bayescausal.queries.strategies import strategy_of
-from bayescausal.specs.arrays import NUMPY
 from bayescausal.specs.rows import Rows
 
 _BALANCED = 0.1  # standard deviations
@@ -49,32 +48,32 @@ class Propensity:
     __repr__ = __str__
 
 
-def _adjustment(posterior: Structure, question: Question, adjust: Any) -> tuple[list[int], list[str]]:
+def _adjustment(paths: Paths, question: Question, adjust: Any) -> tuple[list[int], list[str]]:
     """The covariates, and a warning if the likeliest graph says that they do not suffice."""
-    cause, outcome = (posterior.variables[j] for j in (question.cause, question.outcome))
+    cause, outcome = (paths.table.names[j] for j in (question.cause, question.outcome))
     if adjust is None:
-        strategy = strategy_of(posterior, question, 0)
+        strategy = strategy_of(paths, question, 0)
         if strategy is None or strategy.instruments:
             raise InputError(
                 f"In the likeliest graph, no adjustment set gives the effect of {cause!r} on {outcome!r}. "
                 "Name the covariates yourself with adjust=."
             )
         return list(strategy.adjustment), []
-    columns = sorted({posterior.table.position(name) for name in ([adjust] if isinstance(adjust, str) else adjust)})
+    columns = sorted({paths.table.position(name) for name in ([adjust] if isinstance(adjust, str) else adjust)})
     if {question.cause, question.outcome} & set(columns):
         raise InputError("adjust= names the covariates. Leave the cause and the outcome out of it.")
-    failure = backdoor_failure(posterior.graph(), cause, outcome, [posterior.rows.names[j] for j in columns])
+    failure = backdoor_failure(paths.weighing.graph(), cause, outcome, [paths.rows.names[j] for j in columns])
     return columns, [f"In the likeliest graph this adjustment is biased: {failure}."] if failure else []
 
 
-def propensity(posterior: Structure, question: Question, model: Effect, adjust: Any) -> Propensity:
-    rows, scale = posterior.rows, posterior.rows.scales[question.cause]
+def propensity(paths: Paths, question: Question, model: Effect, adjust: Any) -> Propensity:
+    rows, scale = paths.rows, paths.rows.scales[question.cause]
     cause = scale.column.name
-    columns, warnings = _adjustment(posterior, question, adjust)
+    columns, warnings = _adjustment(paths, question, adjust)
     cases = observed(rows, [question.cause])
     others = {name: condition for name, condition in question.among.items() if name != cause}
     compared = np.isin(cases.values[question.cause, 0], [question.control, question.treated])
-    kept = subgroup(posterior, cases, others) & compared
+    kept = subgroup(paths.table, cases, others) & compared
     arms = [cases.values[question.cause, 0, kept] == dose for dose in (question.control, question.treated)]
     discrete = scale.column.levels or scale.distinct == 2
     if not discrete or (arms[0] & arms[1]).any() or min(cases.weight[0, kept] @ arm for arm in arms) < FEWEST_IN_ARM:
@@ -83,7 +82,7 @@ def propensity(posterior: Structure, question: Question, model: Effect, adjust: 
             f"and {cause!r} has no such pair here. Use effect or dose_response."
         )
     cases = cases.where(kept)
-    target = subgroup(posterior, cases, question.among)
+    target = subgroup(paths.table, cases, question.among)
     study = _Study(features(rows, cases, columns), arms[1], target, cases.weight[0])
     outcome = question.readout.of(cases.values[question.outcome, 0])
     results = {
@@ -91,10 +90,8 @@ def propensity(posterior: Structure, question: Question, model: Effect, adjust: 
         "matching": study.by_regression(outcome, study.matches),
         "doubly robust": study.by_regression(outcome, [arm.weights for arm in study.arms]),
     }
-    rng, residual = generator(posterior, "propensity", cause), Ridge(study.design, study.weight).residuals(outcome)
-    worth = row_worth(
-        posterior, cases, [question.cause, question.outcome, *columns], arms[1] - study.chances[1], residual
-    )
+    rng, residual = paths.draws.generator("propensity", cause), Ridge(study.design, study.weight).residuals(outcome)
+    worth = row_worth(rows, cases, [question.cause, question.outcome, *columns], arms[1] - study.chances[1], residual)
     draws = {
         name: (estimate + bootstrap_noise(influence[None], cases, worth, len(model.draws), rng)[0]) / question.per
         for name, (estimate, influence) in results.items()
@@ -187,8 +184,8 @@ def _balance(rows: Rows, cases: Cases, columns: list[int], study: _Study) -> pd.
     listed = {}
     for j in columns:
         scale = rows.scales[j]
-        names = [f"{rows.names[j]} = {level}" for level in scale.linear_labels] or [rows.names[j]]
-        for name, values in zip(names, scale.linear(NUMPY, cases.values[j, 0]).T, strict=True):
+        names = [f"{rows.names[j]} = {level}" for level in scale.line_labels] or [rows.names[j]]
+        for name, values in zip(names, scale.linear(cases.values[j, 0]).T, strict=True):
             pooled = np.sqrt(np.mean([each @ (values - each @ values) ** 2 for each in raw]))
             listed[name] = contrasts @ values / max(pooled, 1e-6)
     return pd.DataFrame.from_dict(listed, "index", float, ["raw", "weighted", "matched"]).rename_axis("covariate")

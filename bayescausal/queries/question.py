@@ -1,6 +1,5 @@
 """A question about an effect, checked and put in the table's own terms."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -8,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bayescausal.data.table import Column
+from bayescausal.data.table import Column, Table
 from bayescausal.errors import InputError, unknown_name
-from bayescausal.posterior.structure import Structure
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import code, mapping, variable
 from bayescausal.queries.worlds import Readout
+from bayescausal.specs.rows import Rows
 from bayescausal.specs.scales import Scale
 
 KINDS = ("total", "controlled direct", "natural direct", "natural indirect")
@@ -30,6 +29,7 @@ class Question:
     mediators: tuple[int, ...] = ()  # of a natural effect; none means all
     holding: Mapping[int, float] = field(default_factory=dict)  # of a controlled effect; none means all, as observed
     among: Mapping[str, Any] = field(default_factory=dict)
+    graph_is_given: bool = False  # by the user, alone or among a few
 
     @property
     def outcome(self) -> int:
@@ -49,20 +49,15 @@ class Question:
         return paths.parents(self.outcome)[:, self.cause]
 
 
-def generator(posterior: Structure, *query: object) -> np.random.Generator:
-    """Keyed by the query, so that the order of calls has no effect."""
-    return np.random.default_rng([posterior.call.seed, zlib.crc32(repr(query).encode())])
-
-
 def level_scores(column: Column) -> np.ndarray:
     """Levels count as the numbers that they are, or else as their positions."""
     numeric = all(isinstance(level, Real) for level in column.levels)
     return np.array(column.levels if numeric else range(len(column.levels)), float)
 
 
-def readout_of(posterior: Structure, outcome: Any, level: Any = None) -> Readout:
-    position = variable(posterior.table, outcome)
-    column = posterior.table.columns[position]
+def readout_of(table: Table, outcome: Any, level: Any = None) -> Readout:
+    position = variable(table, outcome)
+    column = table.columns[position]
     if level is not None:
         if not column.levels:
             raise InputError(f"{column.name!r} is a number and has no levels. Leave out level=.")
@@ -80,9 +75,9 @@ def doses_of(scale: Scale, control: Any, treated: Any) -> tuple[float, float, fl
     column = scale.column
     low, high = _usual_doses(scale)
     if control is None and treated is None:
-        if column.kind == "categorical" or scale.distinct == 2 or (column.levels and scale.level_scores is None):
+        if column.kind == "categorical" or scale.distinct == 2 or (column.levels and not scale.standard.level_scores):
             return low, high, 1.0
-        return low, high, float(np.ptp(scale.standard(np, np.array([low, high]))) * scale.spread)
+        return low, high, float(np.ptp(scale.standard.of(np.array([low, high]))) * scale.spread)
     if control is not None and treated is not None:
         return code(column, control), code(column, treated), 1.0
     if scale.distinct > 2 and column.levels:
@@ -104,7 +99,7 @@ def _usual_doses(scale: Scale) -> tuple[float, float]:
 
 
 def ask(
-    posterior: Structure,
+    rows: Rows,
     cause: Any,
     outcome: Any,
     *,
@@ -115,9 +110,10 @@ def ask(
     kind: str = "total",
     mediators: Any = None,
     holding: Any = None,
+    graph_is_given: bool = False,
 ) -> Question:
-    table = posterior.table
-    position, readout = variable(table, cause), readout_of(posterior, outcome, level)
+    table = rows.table
+    position, readout = variable(table, cause), readout_of(table, outcome, level)
     if position == readout.position:
         raise InputError(f"{str(cause)!r} is both the cause and the outcome. Name two different variables.")
     if kind not in KINDS:
@@ -131,6 +127,6 @@ def ask(
         raise InputError("holding= goes with kind='controlled direct'.")
     if {position, readout.position} & {*through, *held}:
         raise InputError("The cause and the outcome cannot be mediators. Name the variables between them.")
-    doses = doses_of(posterior.rows.scales[position], control, treated)
+    doses = doses_of(rows.scales[position], control, treated)
     held = {j: code(table.columns[j], value) for j, value in held.items()}
-    return Question(position, readout, *doses, kind, through, held, mapping(among, "among"))
+    return Question(position, readout, *doses, kind, through, held, mapping(among, "among"), graph_is_given)

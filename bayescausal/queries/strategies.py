@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescausal.graphs.criteria import backdoor_failure, instruments, optimal_backdoor_set
-from bayescausal.posterior.structure import Structure
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.question import Question
 
@@ -18,8 +17,8 @@ class Strategy(NamedTuple):
     instruments: tuple[int, ...] = ()
 
 
-def strategy_of(posterior: Structure, question: Question, rank: int) -> Strategy | None:
-    graph, names = posterior.graph(rank), posterior.rows.names
+def strategy_of(paths: Paths, question: Question, rank: int) -> Strategy | None:
+    graph, names = paths.weighing.graph(rank), paths.rows.names
     cause, outcome = names[question.cause], names[question.outcome]
     chosen_by = set(question.among) & set(graph.nodes) - {cause}
 
@@ -36,7 +35,7 @@ def strategy_of(posterior: Structure, question: Question, rank: int) -> Strategy
     return Strategy(positions(given), positions(name for name in found if found[name] == given))
 
 
-def strategies(posterior: Structure, paths: Paths, question: Question) -> Iterator[tuple[Strategy, np.ndarray]]:
+def strategies(paths: Paths, question: Question) -> Iterator[tuple[Strategy, np.ndarray]]:
     """The commonest strategies, each with its draws.
 
     A cause with no hidden cause is always identified by its parents, so its draws are grouped by those alone.
@@ -54,11 +53,11 @@ def strategies(posterior: Structure, paths: Paths, question: Question) -> Iterat
         if len(chosen) < _FEWEST_DRAWS or len(found) == _MOST_STRATEGIES:
             break
         if np.ptp(draws.graphs[chosen]) == 0:
-            strategy = strategy_of(posterior, question, int(draws.graphs[chosen[0]]))
+            strategy = strategy_of(paths, question, int(draws.graphs[chosen[0]]))
         else:
             # The outcome's other causes add precision.
             helpful = (paths.parents(question.outcome)[chosen].mean(0) > 0.1) & ~paths.below([cause])[chosen].any(0)
-            parents = posterior.weighing.units[draws.units[chosen[0], cause]].parents[0]
+            parents = paths.weighing.units[draws.units[chosen[0], cause]].parents[0]
             strategy = Strategy(tuple(sorted({*parents, *np.flatnonzero(helpful).tolist()})))
         if strategy:
             found.setdefault(strategy, []).append(chosen)

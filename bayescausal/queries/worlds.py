@@ -9,11 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from bayescausal.queries.abduction import draw_all, facts, infer_hidden, of_draws, predict
+from bayescausal.queries.abduction import drawing, infer_hidden, inputs_of, of_draws
 from bayescausal.queries.paths import Batch, Paths, in_order, is_additive
 from bayescausal.queries.population import Cases
 from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.evaluator import advance, predict
 from bayescausal.specs.responses.discrete import Levels
+from bayescausal.specs.terms import Inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,22 +71,18 @@ class Worlds:
         }
         self.weight = np.ones(self._size if action.branches else (1, 1, 1))
         for position in action.branches:
-            self.weight[:, ~active[:, position]] /= len(paths.rows.table.columns[position].levels)
+            self.weight[:, ~active[:, position]] /= len(paths.table.columns[position].levels)
         batches = paths.batches(chosen, active)
         hidden = [self._hidden(batch) for batch in batches]
         for number, ready, team in in_order(batches, active):
-            batch = batches[number].only(ready)
-            if batch.form.is_loop:
-                self._settle(batch)
-            else:
-                self._solve(batch, team[0], [values[ready] for values in hidden[number]])
+            self._solve(batches[number].only(ready), team, [values[ready] for values in hidden[number]])
 
     def __getitem__(self, column: int) -> np.ndarray:
         return np.broadcast_to(self._read(np.arange(self._size[1]), -1, column), self._size)
 
     def _hidden(self, batch: Batch) -> list[np.ndarray]:
-        moving = [each for each in batch.form.equations if self._active[batch.at, each.node.position].any()]
-        if not batch.form.causes or all(map(is_additive, moving)):
+        moving = [each for each in batch.spec.equations if self._active[batch.at, each.position].any()]
+        if not batch.spec.causes or all(map(is_additive, moving)):
             return []
         return infer_hidden(batch, self._cases, self._size[1], self._rng)
 
@@ -104,48 +102,35 @@ class Worlds:
             values = np.broadcast_to(values, (self._size[0], len(at), self._size[2]))
             self._moved[position][:, self._slots[at[active], position]] = values[:, active]
 
-    def _carried_over(self, batch: Batch, member: int, new: np.ndarray, hidden: list[np.ndarray]) -> np.ndarray:
-        """The value under new predictors. A cell that an experiment set says nothing of its error, so that is drawn."""
-        position, read = batch.form.members[member], facts(self._cases, batch)
-        size = (len(batch.at), self._size[2])
-        old, shape = predict(batch, member, self._cases, read, hidden)
-        value, was_set = np.broadcast_to(read(position), size), of_draws(self._cases.was_set[position], batch.at)
-        if was_set.any():
-            value = np.where(was_set, draw_all(batch, member, (old, shape), size, self._rng), value)
-        moved = batch.form.equations[member].response.counterfactual(self._rng, value, old, new, shape)
-        return moved + of_draws(self._action.shifts.get(position, np.zeros(())), batch.at)
+    def _solve(self, batch: Batch, team: list[int], hidden: list[np.ndarray]) -> None:
+        positions = [batch.spec.members[member] for member in team]
 
-    def _solve(self, batch: Batch, member: int, hidden: list[np.ndarray]) -> None:
-        position, response = batch.form.members[member], batch.form.equations[member].response
-        new, shape = predict(batch, member, self._cases, partial(self._read, batch.at, position), hidden)
-        if self._expected and position == self._expected.position:
+        def inputs(member: int) -> Inputs:
+            return inputs_of(batch, self._cases, partial(self._read, batch.at, batch.spec.members[member]))
+
+        held = [np.bool_(position in self._action.values) for position in positions]
+        solved = advance(batch.spec, batch.theta, team, inputs, partial(self._respond, batch, hidden), held, hidden)
+        for position, values in zip(positions, solved, strict=True):
+            self._write(batch.at, position, values)
+
+    def _respond(
+        self, batch: Batch, hidden: list[np.ndarray], member: int, new: np.ndarray, shape: np.ndarray
+    ) -> np.ndarray:
+        """The member under new predictors. A cell that was set says nothing of its error, so that is drawn."""
+        position, response = batch.spec.members[member], batch.spec.equations[member].response
+        if self._expected and position == self._expected.position and not batch.spec.is_loop:
             if isinstance(response, Levels):
-                values = response.probabilities(new, shape) @ self._expected.scores
-            else:
-                values = response.mean(new, shape)
-        elif position in self._action.branches:
-            values = self._action.branches[position]
-            self.weight[:, batch.at] *= np.exp(response.log_density(NUMPY, values, new, shape))
-        else:
-            values = self._carried_over(batch, member, new, hidden)
-        self._write(batch.at, position, values)
-
-    def _settle(self, batch: Batch) -> None:
-        """A loop's equilibrium. Set members act as outside causes, so within the loop they count as centred."""
-        form = batch.form
-        centres = {j: np.array(form.rows.scales[j].centre) for j in form.members}
-        is_set = np.array([j in self._action.values for j in form.members])
-        free = set(form.members) - set(self._action.values)
-
-        def read(child: int, column: int) -> np.ndarray:
-            return centres[column] if column in free else self._read(batch.at, child, column)
-
-        open_loop = [
-            self._carried_over(batch, member, predict(batch, member, self._cases, partial(read, j))[0], [])
-            if j in free
-            else centres[j]
-            for member, j in enumerate(form.members)
-        ]
-        settled = form.equilibrium(batch.theta, np.stack(np.broadcast_arrays(*open_loop), -1), is_set)
-        for member, position in enumerate(form.members):
-            self._write(batch.at, position, settled[..., member])
+                return response.probabilities(new, shape) @ self._expected.scores
+            return response.mean(new, shape)
+        if (level := self._action.branches.get(position)) is not None:
+            self.weight[:, batch.at] *= np.exp(response.log_density(NUMPY, level, new, shape))
+            return level
+        facts, size = inputs_of(batch, self._cases), (len(batch.at), self._size[2])
+        old, value = (
+            predict(batch.spec, batch.theta, member, facts, hidden)[0],
+            np.broadcast_to(facts.values[position], size),
+        )
+        if facts.was_set[position].any():
+            value = np.where(facts.was_set[position], drawing(batch, size, self._rng)(member, old, shape), value)
+        moved = response.counterfactual(self._rng, value, old, new, shape)
+        return moved + of_draws(self._action.shifts.get(position, np.zeros(())), batch.at)

@@ -12,13 +12,12 @@ from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.parts import TAIL
 from bayescausal.graphs.picture.diagram import Diagram, Link, Node
 from bayescausal.graphs.picture.drawing import diagram_svg
-from bayescausal.posterior.consensus import consensus
-from bayescausal.posterior.structure import Structure
+from bayescausal.posterior.posterior import Posterior
 from bayescausal.specs.assembly import confounded_pairs_of, edges_of
 
 
 def diagram_of(subject: Any, threshold: float = 0.5) -> Diagram:
-    if isinstance(subject, Structure):
+    if isinstance(subject, Posterior):
         is_given = len(subject.weighing.graphs) == 1 and not subject.weighing.diagnostics
         return diagram_of(subject.graph()) if is_given else _of_posterior(subject, threshold)
     if isinstance(subject, MarkedGraph):
@@ -32,7 +31,7 @@ def graph_svg(subject: Any) -> str:
     return diagram_svg(diagram_of(subject))
 
 
-def link_probabilities(posterior: Structure) -> Counter[tuple[int, int]]:
+def link_probabilities(posterior: Posterior) -> Counter[tuple[int, int]]:
     """That a pair is joined in any way, by the pair's positions in ascending order. Such a link lies in one unit."""
     linked: Counter[Any] = Counter()
     for unit, probability in zip(posterior.weighing.units, posterior.weighing.unit_probabilities, strict=True):
@@ -41,9 +40,9 @@ def link_probabilities(posterior: Structure) -> Counter[tuple[int, int]]:
     return linked
 
 
-def _of_posterior(posterior: Structure, threshold: float) -> Diagram:
+def _of_posterior(posterior: Posterior, threshold: float) -> Diagram:
     """An arrow where one direction is likely given that there is an edge, and a bare line where neither is."""
-    likely, names = consensus(posterior, threshold), posterior.variables
+    likely, names = posterior.consensus(threshold), posterior.variables
     edges, hidden = posterior.edge_probabilities.values, posterior.confounder_probabilities.values
     diagram = Diagram([Node(name) for name in names])
     for (a, b), linked in sorted(link_probabilities(posterior).items()):

@@ -36,7 +36,7 @@ def _delayed(posterior: Posterior) -> Iterator[Block]:
         if cause != outcome and columns[cause].kind == "continuous" and columns[outcome].kind != "categorical"
     ]
     for cause, outcome in sorted(pairs, key=lambda at: -edges[at])[:_SHOWN_DELAYED]:
-        size = float(f"{posterior.rows.scales[cause].spread:.1g}")
+        size = float(f"{posterior.models.rows.scales[cause].spread:.1g}")
         responses = posterior.impulse_response(names[cause], posterior.table.lags + _STEPS, size=size).values[
             ..., outcome
         ]
@@ -92,5 +92,5 @@ def _estimate(posterior: Posterior, pair: Any) -> Effect:
         raise InputError(f"{pair!r} is not an effect. Give a list of pairs, as in effects=[('x', 'y')], or of Effects.")
     at = variable(posterior.table, pair[1])
     column = posterior.table.columns[at]
-    level = column.levels[posterior.rows.scales[at].shares.argmax()] if column.kind == "categorical" else None
+    level = column.levels[posterior.models.rows.scales[at].shares.argmax()] if column.kind == "categorical" else None
     return posterior.effect(*pair, level=level)

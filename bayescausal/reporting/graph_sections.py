@@ -113,7 +113,7 @@ def _links(count: int) -> str:
 
 def _classes(posterior: Posterior) -> Iterator[Block]:
     """With Gaussian errors, or wherever a class is clearly likelier than any one graph."""
-    weighing, is_gaussian = posterior.weighing, posterior.rows.settings.noise == "gaussian"
+    weighing, is_gaussian = posterior.weighing, posterior.models.settings.is_gaussian(posterior.variables)
     is_affordable = 3 <= len(posterior.variables) <= 15 and len(weighing.graphs) <= _MOST_CLASSIFIED
     if not (is_gaussian or is_affordable):
         return

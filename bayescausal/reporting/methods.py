@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from bayescausal.checks.tempering import tempering_for
 from bayescausal.graphs.graph import Graph
 from bayescausal.inference.scorer import Scorer
 from bayescausal.posterior.posterior import Posterior
+from bayescausal.queries.draws import Draws
 from bayescausal.search.weighing import weigh_listed
 
 if TYPE_CHECKING:
@@ -40,5 +42,7 @@ def _including(posterior: Posterior, graphs: list[Graph]) -> Posterior:
     if posterior.call.verb != "discover" and set(graphs) <= set(map(posterior.graph, posterior.weighing.names)):
         return posterior
     named = {str(number): graph for number, graph in enumerate(dict.fromkeys(graphs))}
-    scorer = Scorer(posterior.table, posterior.rows.settings, posterior.call.seed)
-    return Posterior(scorer.rows, weigh_listed(scorer, named, np.zeros(len(named))), posterior.call)
+    scorer = Scorer(posterior.models, posterior.call.seed)
+    return Posterior(
+        Draws(scorer.models, weigh_listed(scorer, named, np.zeros(len(named)), tempering_for)), posterior.call
+    )

@@ -11,7 +11,6 @@ import numpy as np
 
 from bayescausal.graphs.formats.text import arrows
 from bayescausal.posterior.posterior import Posterior
-from bayescausal.priors.mechanism import chosen_mechanisms
 from bayescausal.reporting.blocks import Block, Bullets, Code, Grid, Heading, Number, Paragraph
 
 _PACKAGES = ("bayescausal", "pymc", "numpy", "scipy", "numba", "pandas")
@@ -60,10 +59,14 @@ def weighs_hidden_causes(posterior: Posterior) -> bool:
 
 
 def assumptions(posterior: Posterior) -> Iterator[Block]:
-    table, settings, call = posterior.table, posterior.rows.settings, posterior.call
+    table, settings, call = posterior.table, posterior.models.settings, posterior.call
     has_lags, has_hidden = table.lags > 0, weighs_hidden_causes(posterior)
-    mechanisms = ", ".join(mechanism.name for mechanism in chosen_mechanisms(settings.mechanisms))
-    errors = "of a family learnt from the data" if settings.noise == "auto" else f"of the {settings.noise} family"
+    units = [posterior.weighing.units[i] for i in posterior.weighing.notable_units]
+    mechanisms = ", ".join(dict.fromkeys(spec.mechanism for unit in units for spec in posterior.models[unit]))
+    errors = f"of the {settings.noise} family"
+    if settings.noise == "auto" or not isinstance(settings.noise, str):
+        given = [f"{name} ({noise})" for name in table.names if (noise := settings.noise_of(name)) != "auto"]
+        errors = "of a family learnt from the data" + f", or given for {', '.join(given)}" * bool(given)
     statements = {
         "The graph is right. The data were not asked to choose it.": call.verb == "fit",
         "One of the candidates is right. A graph that was not listed gets no probability.": call.verb == "compare",
@@ -92,7 +95,11 @@ def assumptions(posterior: Posterior) -> Iterator[Block]:
     priors = settings.priors
     rows = [[name, meaning, Number(f"{getattr(priors, name):g}")] for name, meaning in _PRIORS.items()]
     own = {**{arrows(edge): pair for edge, pair in priors.edges.items()}, **priors.parameters}
-    rows += [[name, f"your own, with mean {mean:g}", Number(f"{sd:g}")] for name, (mean, sd) in own.items()]
+    for name, prior in own.items():
+        kind, (centre, width) = (
+            ("Normal", prior) if isinstance(prior, tuple) else (prior.family, prior.median_and_width)
+        )
+        rows.append([name, f"your own: {kind}, with median {centre:.4g}", Number(f"{width:.4g}")])
     yield Grid(["Prior", "What it governs", "Width"], rows)
 
 
@@ -110,9 +117,10 @@ def call_text(posterior: Posterior) -> str:
     call = posterior.call
     arguments: dict[str, Any] = call.arguments | {"seed": call.seed}
     texts = {name: pformat(value, width=76, compact=True, sort_dicts=False) for name, value in arguments.items()}
-    objects = {"knowledge": posterior.knowledge, "priors": posterior.rows.settings.priors}
+    objects = {"knowledge": posterior.knowledge, "priors": posterior.models.settings.priors}
     texts |= {name: f"bc.{value!r}" for name, value in objects.items() if name in texts}
     lines = [repr(call.source) if call.source else "data"]
     lines += [f"{name}={indent(text, '    ').lstrip()}" for name, text in texts.items()]
     listed = "".join(f"    {line},\n" for line in lines)
-    return f"import bayescausal as bc\n\nposterior = bc.{call.verb}(\n{listed})"
+    pymc = "import pymc as pm\n" * (" pm." in texts.get("priors", ""))
+    return f"{pymc}import bayescausal as bc\n\nposterior = bc.{call.verb}(\n{listed})"

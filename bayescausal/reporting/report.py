@@ -79,7 +79,7 @@ def report(
 
 
 def _lead(posterior: Posterior, check: Check) -> Lead:
-    headline, *details = summary.finding(posterior)
+    headline, *details = summary.finding(posterior.call, posterior.weighing)
     verb = posterior.call.verb
     limits = {
         "The graph was assumed, and every effect below depends on it.": verb == "fit",
@@ -91,7 +91,11 @@ def _lead(posterior: Posterior, check: Check) -> Lead:
         "below. An experiment would be firmer.": verb != "fit"
         and not (posterior.table.was_set | posterior.table.was_shifted).any(),
     }
-    trust = [check.verdict, *summary.qualifications(posterior), *(text for text, holds in limits.items() if holds)]
+    trust = [
+        check.verdict,
+        *summary.qualifications(posterior.call, posterior.models, posterior.weighing),
+        *(text for text, holds in limits.items() if holds),
+    ]
     picture = graph_sections.graph_picture(posterior)
     is_small = len(posterior.variables) <= 15 and picture.pixels <= _WIDEST_LEAD_PICTURE
     key = (

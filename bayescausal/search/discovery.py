@@ -15,9 +15,9 @@ from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.scorer import Effort, Score, Scorer
-from bayescausal.priors.forms import check_size, forms_of
+from bayescausal.priors.forms import check_size
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
-from bayescausal.search.moves.district_moves import Joins
+from bayescausal.search.moves.district_moves import DistrictMoves
 from bayescausal.search.moves.parents import ParentSets
 from bayescausal.search.moves.start import sparsest
 from bayescausal.search.prior import GraphPrior
@@ -102,8 +102,8 @@ class _Search:
         self.catalogue = Catalogue(GraphPrior.of(scorer.table, constraints).reordered(self.order))
         self.variables = self.catalogue.variables
         start = sparsest(self.catalogue.prior, self.paths, cycles)
-        self.sets = ParentSets(self.catalogue, Screen(scorer.rows, self.order))
-        self.joins = Joins(self.sets, confounders, cycles, self._can_score)
+        self.sets = ParentSets(self.catalogue, Screen(scorer.models, self.order))
+        self.districts = DistrictMoves(self.sets, confounders, cycles, self._can_score)
         self.scores: dict[int, Score] = {}
         self.power, self.complete, self._singles_left = 1.0, True, 0
         for v, required in enumerate(self.catalogue.prior.required_parents):
@@ -112,7 +112,7 @@ class _Search:
         for unit in start:
             graph[list(unit.members)] = index = self.sets.add(unit)
             if unit.is_loop:
-                self.joins.homes[index] = graph
+                self.districts.homes[index] = graph
         self.chains = Chains(self.catalogue, graph, self.paths, rng, threads)
         self._score(range(len(self.catalogue)), Effort.GLANCE)
 
@@ -120,13 +120,13 @@ class _Search:
         self.power = power
         self.sets.start(power)
         budgets = _BUDGETS if power == 1 else _TEMPERED_BUDGETS
-        self._singles_left, self.joins.budget = (each * max(10, self.variables) for each in budgets)
+        self._singles_left, self.districts.budget = (each * max(10, self.variables) for each in budgets)
         if self.sets.possible <= _SCORE_ALL:
             self._score(self.sets.everything(), Effort.GLANCE)
         if not self.sets.is_exhaustive:
             self._climb()
         self._explore(joining=False)
-        if self.joins.confounders or self.joins.cycles:
+        if self.districts.confounders or self.districts.cycles:
             self._explore(joining=True)
 
     def best_graph(self) -> tuple[Unit, ...]:
@@ -161,8 +161,8 @@ class _Search:
     def _can_score(self, unit: Unit) -> bool:
         """What the engine can integrate depends on the settings and on the members' types."""
         try:
-            for form in forms_of(self.scorer.rows, renumbered(unit, self.order)):
-                check_size(form)
+            for spec in self.scorer.models[renumbered(unit, self.order)]:
+                check_size(spec)
         except LimitError:
             return False
         return True
@@ -219,24 +219,24 @@ class _Search:
             appeal = summed.appeal * np.isnan(evidence)
             wanted = np.argsort(-appeal, kind="stable")[: min((appeal > least).sum(), self._singles_left)]
             self._singles_left = max(0, self._singles_left - len(wanted))
-            joined = self._propose_joins(summed, hoped) if joining else []
+            joined = self._propose_districts(summed, hoped) if joining else []
             self._score([*joined, *np.union1d(wanted, self.chains.modes[0])], Effort.GLANCE)
             for index in joined:  # the chains might be slow to find the graph that a unit was made for
-                self.chains.suggest(self.joins.homes[index][None])
+                self.chains.suggest(self.districts.homes[index][None])
             size = len(self.catalogue)
             if not self.sets.is_exhaustive:
                 self._grow(summed)
             is_slight = appeal.max() < _LIKELY or appeal[wanted].sum() < self.variables / 30
             settled = is_slight and len(self.catalogue) - size <= size // 30
             if not joined and (settled or not self._singles_left):
-                self.complete &= self._singles_left > 0 and self.joins.budget > 0
+                self.complete &= self._singles_left > 0 and self.districts.budget > 0
                 return
         self.complete = False
 
-    def _propose_joins(self, summed: Summed, evidence: np.ndarray) -> list[int]:
+    def _propose_districts(self, summed: Summed, evidence: np.ndarray) -> list[int]:
         graphs = self.chains.modes[:CHAINS]
         odds = graph_weights(graphs, self._weights(evidence), self.catalogue.layout())
-        return self.joins.propose(summed, zip(graphs, odds - odds.max(), strict=True), evidence, self.power)
+        return self.districts.propose(summed, zip(graphs, odds - odds.max(), strict=True), evidence, self.power)
 
     def _refine(self) -> None:
         """Spend more effort on the units whose probability it could move most."""

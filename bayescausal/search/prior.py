@@ -16,8 +16,7 @@ from bayescausal.data.table import Table
 from bayescausal.errors import GraphError
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
-
-_HIDDEN_RATIO = 0.5
+from bayescausal.priors import defaults
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ class GraphPrior:
         for children in unit.hidden:
             if not all(self.may_confound[pair] for pair in combinations(children, 2)):
                 return -inf
-            total += log(_HIDDEN_RATIO) + (len(children) - 1) * log(_edge_odds(self.variables))
+            total += log(defaults.HIDDEN_CAUSE_ODDS) + (len(children) - 1) * log(_edge_odds(self.variables))
         return total
 
     @cached_property

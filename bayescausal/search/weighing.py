@@ -1,49 +1,78 @@
 """Probabilities of graphs, whether the user listed them or the search found them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from bayescausal.checks.tempering import Caution, caution_for
+from bayescausal.data.table import Column
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.own_model import OwnModel
 from bayescausal.inference.score import Effort, Score
 from bayescausal.inference.scorer import Scorer
-from bayescausal.priors.forms import check_prior_names
 from bayescausal.search.discovery import Diagnostics, search
-from bayescausal.specs.assembly import units_of
+from bayescausal.specs.assembly import graph_of, units_of
 
 _WORTH_SAMPLING = 0.02  # a graph's probability, times the factor by which Laplace's approximation may be off
+_NOTABLE = 1e-4  # a unit's probability
 
 
-class OwnModel(NamedTuple):
-    """A candidate that the user wrote in PyMC. It has no graph."""
+@dataclass(frozen=True)
+class Tempering:
+    """The factors of the power to which evidence is raised. Each is 1 where there is no reason for doubt."""
 
-    name: str
-    log_evidence: float
-    standard_error: float
-    probability: float = 0.0
+    dependence: float  # rows that repeat or follow one another
+    gaps: float  # imputed cells
+    misfit: float  # what the best graph leaves unexplained
+
+    @property
+    def power(self) -> float:
+        return self.dependence * self.gaps * self.misfit
+
+
+Temper = Callable[[Scorer, Sequence[Unit], bool], Tempering]  # from the best graph, and whether the user listed it
 
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
     """Graphs are in order of probability. Whatever concerns units is conditional on there being a graph."""
 
+    columns: tuple[Column, ...]
+    seed: int
     units: list[Unit]
     scores: list[Score]
     unit_probabilities: np.ndarray
     graphs: np.ndarray  # (graphs, variables): each variable's unit, by its place in `units`
     names: list[str]
-    probabilities: np.ndarray  # of the graphs; a search's sum to less than one, as it does not list them all
-    shares: np.ndarray  # the graphs' weights in averages, which sum to one
-    caution: Caution
+    log_evidences: np.ndarray  # of the graphs, as are the next three
+    standard_errors: np.ndarray
+    probabilities: np.ndarray  # a search's sum to less than one, as it does not list them all
+    shares: np.ndarray  # the weights in averages, which sum to one
+    tempering: Tempering
     diagnostics: Diagnostics | None = None  # of a search
     own_models: tuple[OwnModel, ...] = ()
+    _built: dict[int, Graph] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if not column.lag)
+
+    @property
+    def notable_units(self) -> list[int]:
+        """Those that any query can reach."""
+        return np.union1d(self.graphs, np.flatnonzero(self.unit_probabilities > _NOTABLE)).tolist()
+
+    def units_in(self, rank: int = 0) -> list[int]:
+        return list(dict.fromkeys(self.graphs[rank].tolist()))
+
+    def graph(self, rank: int = 0) -> Graph:
+        if rank not in self._built:
+            self._built[rank] = graph_of((self.units[i] for i in self.units_in(rank)), self.columns)
+        return self._built[rank]
 
 
 def _totals(graphs: np.ndarray, units: list[Unit], values: np.ndarray) -> np.ndarray:
@@ -57,10 +86,7 @@ def log_evidences(graphs: np.ndarray, units: list[Unit], scores: list[Score]) ->
     return _totals(graphs, units, evidence), np.sqrt(_totals(graphs, units, error**2))
 
 
-def weigh_listed(
-    scorer: Scorer, candidates: Mapping[str, Graph], log_priors: np.ndarray, own_models: tuple[OwnModel, ...] = ()
-) -> Weighing:
-    """`log_priors` has one for each graph; an own model's is their mean."""
+def weigh_listed(scorer: Scorer, candidates: Mapping[str, Graph], log_priors: np.ndarray, temper: Temper) -> Weighing:
     places: dict[Unit, int] = {}
     graphs = np.array(
         [
@@ -69,13 +95,13 @@ def weigh_listed(
         ]
     )
     units = list(places)
-    check_prior_names(scorer.rows, units)
+    scorer.models.check_prior_names(units)
     scores = scorer.score(units, Effort.LAPLACE)
     evidence, error = log_evidences(graphs, units, scores)
-    caution = caution_for(scorer, [units[i] for i in dict.fromkeys(graphs[evidence.argmax()])], listed=True)
+    tempering = temper(scorer, [units[i] for i in dict.fromkeys(graphs[evidence.argmax()])], True)
     sampled = np.zeros(len(graphs), bool)
     while True:
-        hopeful = softmax(log_priors + caution.power * evidence) * np.expm1(1.5 * caution.power * error)
+        hopeful = softmax(log_priors + tempering.power * evidence) * np.expm1(1.5 * tempering.power * error)
         wanted = ((hopeful > _WORTH_SAMPLING) | (evidence == evidence.max())) & ~sampled
         if not wanted.any():
             break
@@ -84,53 +110,70 @@ def weigh_listed(
         for index, score in zip(chosen, scorer.score([units[i] for i in chosen], Effort.SAMPLED), strict=True):
             scores[index] = score
         evidence, error = log_evidences(graphs, units, scores)
-    log_posterior = log_priors + caution.power * evidence
-    others = [np.log(np.exp(log_priors).mean()) + caution.power * model.log_evidence for model in own_models]
+    blank = np.empty(0)
+    listed = Weighing(
+        scorer.table.columns, scorer.seed, units, scores, blank, graphs, list(candidates), evidence, error,
+        blank, blank, tempering,
+    )  # fmt: skip
+    return ranked(listed, log_priors)
+
+
+def ranked(listed: Weighing, log_priors: np.ndarray) -> Weighing:
+    """With probabilities that follow from its evidences. `log_priors` are the graphs'; an own model has their mean."""
+    power, graphs = listed.tempering.power, listed.graphs
+    log_posterior = log_priors + power * listed.log_evidences
+    others = [np.log(np.exp(log_priors).mean()) + power * model.log_evidence for model in listed.own_models]
     probabilities, shares = softmax([*log_posterior, *others]), softmax(log_posterior)
-    order, names = np.argsort(-log_posterior, kind="stable"), list(candidates)
-    mass = np.bincount(graphs.ravel(), np.repeat(shares, graphs.shape[1])) / [len(unit.members) for unit in units]
-    return Weighing(
-        units,
-        scores,
-        mass,
-        graphs[order],
-        [names[i] for i in order],
-        probabilities[order],
-        shares[order],
-        caution,
-        own_models=tuple(
-            model._replace(probability=float(p))
-            for model, p in zip(own_models, probabilities[len(graphs) :], strict=True)
-        ),
+    order, own = (
+        np.argsort(-log_posterior, kind="stable"),
+        zip(listed.own_models, probabilities[len(graphs) :], strict=True),
+    )
+    mass = np.bincount(graphs.ravel(), np.repeat(shares, graphs.shape[1]))
+    return replace(
+        listed,
+        unit_probabilities=mass / [len(unit.members) for unit in listed.units],
+        graphs=graphs[order],
+        names=[listed.names[i] for i in order],
+        log_evidences=listed.log_evidences[order],
+        standard_errors=listed.standard_errors[order],
+        probabilities=probabilities[order],
+        shares=shares[order],
+        own_models=tuple(model._replace(probability=float(chance)) for model, chance in own),
     )
 
 
-def weigh_all(scorer: Scorer, constraints: Constraints, confounders: bool, cycles: bool) -> Weighing:
-    cautions, size = [], len(scorer.table.names)
-    if scorer.settings.priors.parameters:
+def weigh_all(scorer: Scorer, constraints: Constraints, confounders: bool, cycles: bool, temper: Temper) -> Weighing:
+    temperings, size = [], len(scorer.table.names)
+    if scorer.models.settings.priors.parameters:
         others = [tuple(j for j in range(len(scorer.table.columns)) if j != member) for member in range(size)]
         pairs = [Unit(pair, ((), ()), (pair,)) for pair in combinations(range(size), 2) if confounders]
-        check_prior_names(scorer.rows, [*map(Unit.single, range(size), others), *map(Unit.single, range(size)), *pairs])
+        scorer.models.check_prior_names(
+            [*map(Unit.single, range(size), others), *map(Unit.single, range(size)), *pairs]
+        )
 
-    def temper(best: tuple[Unit, ...]) -> float:
-        cautions.append(caution_for(scorer, best, listed=False))
-        return cautions[-1].power
+    def power(best: tuple[Unit, ...]) -> float:
+        temperings.append(temper(scorer, best, False))
+        return temperings[-1].power
 
-    found = search(scorer, constraints, confounders=confounders, cycles=cycles, seed=scorer.seed, temper=temper)
+    found = search(scorer, constraints, confounders=confounders, cycles=cycles, seed=scorer.seed, temper=power)
     graphs, counts = np.unique(found.draws, axis=0, return_counts=True)
-    evidence = log_evidences(graphs, found.units, found.scores)[0]
+    evidence, error = log_evidences(graphs, found.units, found.scores)
     log_posterior = _totals(graphs, found.units, found.log_priors) + found.power * evidence
     # Ratios between drawn graphs are exact. Good and Turing's estimate gives the mass of those never drawn.
     covered = max(1 - (counts == 1).sum() / counts.sum(), 1 / counts.sum())
     order = np.argsort(-log_posterior, kind="stable")
     return Weighing(
+        scorer.table.columns,
+        scorer.seed,
         found.units,
         found.scores,
         found.unit_probabilities,
         graphs[order],
         [str(rank + 1) for rank in range(len(graphs))],
+        evidence[order],
+        error[order],
         covered * softmax(log_posterior)[order],
         counts[order] / counts.sum(),
-        cautions[-1],
+        temperings[-1],
         found.diagnostics,
     )

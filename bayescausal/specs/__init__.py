@@ -1,1 +1,1 @@
-"""How a variable depends on its causes: priors, densities, forward draws and the PyMC form."""
+"""Models as plain data, the one evaluator of them, and their translation to PyMC. Nothing here is a default."""

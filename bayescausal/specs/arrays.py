@@ -28,6 +28,15 @@ class _NumPy:
 NUMPY = _NumPy()
 
 
+def namespace(*arrays: Array) -> Namespace:
+    """PyTensor's if any of the arrays is symbolic."""
+    if not any(hasattr(array, "owner") for array in arrays):
+        return NUMPY
+    import pytensor.tensor
+
+    return pytensor.tensor
+
+
 def log_sigmoid(xp: Namespace, value: Array) -> Array:
     return -xp.logaddexp(0.0, -value)
 

@@ -1,9 +1,9 @@
 """From a graph over names to its units over column positions, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from bayescausal.data.table import Table
+from bayescausal.data.table import Column, Table
 from bayescausal.errors import GraphError
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.units import Unit
@@ -39,12 +39,12 @@ def units_of(graph: Graph, table: Table) -> list[Unit]:
     return [unit(teams[name]) for name in table.names]
 
 
-def graph_of(units: Iterable[Unit], table: Table) -> Graph:
-    names, edges, lagged, hidden = table.names, [], [], []
+def graph_of(units: Iterable[Unit], columns: Sequence[Column]) -> Graph:
+    names, edges, lagged, hidden = [column.name for column in columns if not column.lag], [], [], []
     for unit in dict.fromkeys(units):
         hidden += [[names[child] for child in children] for children in unit.hidden]
         for parent, member in edges_of(unit):
-            column = table.columns[parent]
+            column = columns[parent]
             if column.source is None:
                 edges.append((column.name, names[member]))
             else:

@@ -1,94 +1,134 @@
-"""A district's density with its hidden causes integrated out, one member after another."""
+"""The one evaluator of specs: predictions, densities and the forward step, on NumPy arrays or PyTensor variables."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from bayescausal.specs.arrays import Array, Namespace
-from bayescausal.specs.hidden import shared_scale_nodes
-from bayescausal.specs.ladder import components_of
-from bayescausal.specs.spec import Form
+from bayescausal.specs.arrays import Array, namespace
+from bayescausal.specs.marginal import Observed, joint_log_densities, loadings
+from bayescausal.specs.spec import Spec, Theta
+from bayescausal.specs.terms import Inputs, one_hot
+
+Respond = Callable[[int, Array, Array], Array]  # a member's values, from its predictors and shape parameters
 
 
-class Observed(NamedTuple):
-    """One member's rows."""
-
-    member: int  # its place among the form's equations
-    value: Array
-    is_set: Array
-    predictors: Array  # without the hidden causes
-    shape: Array
+def _dot(features: Array, coefficients: Array) -> Array:
+    if isinstance(features, np.ndarray) and isinstance(coefficients, np.ndarray):
+        return np.einsum("...k,...k->...", features, coefficients)
+    return (features * coefficients).sum(-1)
 
 
-def joint_log_densities(xp: Namespace, form: Form, theta: Array, members: Sequence[Observed]) -> list[Array]:
-    """Of no member, the first, the first two and so on, jointly with each node or component along the last axis.
-
-    A member that was set counts for nothing.
-    """
-    log_weights, parts = (_in_closed_form if form.is_closed else _on_grid)(xp, form, theta, members)
-    totals = [log_weights]
-    for each, part in zip(members, parts, strict=True):
-        totals.append(totals[-1] + xp.where(each.is_set[..., None], 0.0, part))
-    return totals
-
-
-def conditional_log_density(xp: Namespace, form: Form, theta: Array, members: Sequence[Observed]) -> Array:
-    """Of the last member, given those before it."""
-    *_, before, after = joint_log_densities(xp, form, theta, members)
-    return xp.logsumexp(after, axis=-1) - xp.logsumexp(before, axis=-1)
-
-
-def _on_grid(xp: Namespace, form: Form, theta: Array, members: Sequence[Observed]) -> tuple[Array, list[Array]]:
-    nodes, log_weights = form.grid
-    parts = []
-    for each in members:
-        predictors = each.predictors[..., None, :] + (
-            nodes[:, None, :] * form.loadings(xp, theta, each.member)[..., None, :, :]
-        ).sum(-1)
-        response = form.equations[each.member].response
-        parts.append(response.log_density(xp, each.value[..., None], predictors, each.shape[..., None, :]))
-    return log_weights, parts
-
-
-def _in_closed_form(xp: Namespace, form: Form, theta: Array, members: Sequence[Observed]) -> tuple[Array, list[Array]]:
-    """Within a joint component all is Gaussian, so each member in turn updates the moments of the rest."""
-    joint, log_weights, hidden = form.joint_components, 0.0, []
-    column = len(form.equations)
-    for cause in form.causes:
-        if cause.kind == "mixed":
-            weight, variance = shared_scale_nodes()
-            mean = 0 * weight
-        else:
-            weight, mean, variance = components_of(xp, theta[..., form.span(cause.shapes)], cause.components)
-        log_weights = log_weights + xp.log(weight)[..., joint[:, column]]
-        hidden += [(mean[..., joint[:, column]], variance[..., joint[:, column]])] * cause.width
-        column += cause.width
-    loadings = [form.loadings(xp, theta, each.member)[..., 0, :, None] for each in members]
-    covariance = [
-        [sum(a[..., h, :] * b[..., h, :] * v for h, (_, v) in enumerate(hidden)) for b in loadings] for a in loadings
+def predict(spec: Spec, theta: Theta, member: int, inputs: Inputs, hidden: Sequence[Array] = ()) -> tuple[Array, Array]:
+    """One equation's predictors and shape parameters along the last axis, given standard values of hidden causes."""
+    equation = spec.equations[member]
+    totals: list[Any] = [
+        sum(_dot(term.features(inputs), spec.take(theta, [term.block])) for term in predictor.terms)
+        for predictor in equation.predictors
     ]
-    errors = []
-    for i, each in enumerate(members):
-        response, chosen, scale = (
-            form.equations[each.member].measured,
-            joint[:, each.member],
-            xp.exp(each.predictors[..., 1:2]),
-        )
-        weight, mean, variance = (moment[..., chosen] for moment in components_of(xp, each.shape, response.size))
-        log_weights = log_weights + xp.log(weight)
-        covariance[i][i] = covariance[i][i] + scale**2 * variance + response.floor**2
-        shared = sum(loadings[i][..., h, :] * m for h, (m, _) in enumerate(hidden))
-        errors.append(
-            (response.latent(xp, each.value, each.shape) - each.predictors[..., 0])[..., None] - scale * mean - shared
-        )
-    parts = []
-    for i, each in enumerate(members):
-        spread = form.equations[each.member].measured.scale.spread
-        parts.append(-(errors[i] ** 2 / covariance[i][i] + xp.log(2 * np.pi * covariance[i][i])) / 2 - np.log(spread))
-        for j in range(i + 1, len(members)):
-            gain = xp.where(each.is_set[..., None], 0.0, covariance[j][i] / covariance[i][i])
-            errors[j] = errors[j] - gain * errors[i]
-            for k in range(i + 1, j + 1):
-                covariance[j][k] = covariance[j][k] - gain * covariance[k][i]
-    return log_weights, parts
+    xp, sets = namespace(*totals), [spec.take(theta, blocks) for blocks in equation.shapes]
+    predictors = xp.stack(xp.broadcast_arrays(*totals), -1)
+    if len(hidden):
+        predictors = predictors + _dot(xp.concatenate(list(hidden), -1)[..., None, :], loadings(spec, theta, member))
+    if len(sets) == 1 or not equation.shapes[0]:
+        return predictors, sets[0]
+    in_group = one_hot(inputs.group, len(sets))
+    return predictors, sum(values * in_group[..., group, None] for group, values in enumerate(sets))
+
+
+def observed(spec: Spec, theta: Theta, member: int, inputs: Inputs) -> Observed:
+    position = spec.members[member]
+    return Observed(member, inputs.values[position], inputs.was_set[position], *predict(spec, theta, member, inputs))
+
+
+def log_density(spec: Spec, theta: Theta, member: int, inputs: Inputs, hidden: Sequence[Array] = ()) -> Array:
+    """Of one member, given its parents and the hidden causes. A cell that was set counts for nothing."""
+    predictors, shape = predict(spec, theta, member, inputs, hidden)
+    xp, equation = namespace(predictors), spec.equations[member]
+    density = equation.response.log_density(xp, inputs.values[equation.position], predictors, shape)
+    return xp.where(inputs.was_set[equation.position], 0.0, density)
+
+
+def log_likelihood(spec: Spec, theta: Theta, inputs: Inputs) -> Array:
+    """Of each row's members together, with the hidden causes integrated out."""
+    members = range(len(spec.members))
+    if spec.causes:
+        joint = joint_log_densities(spec, theta, [observed(spec, theta, m, inputs) for m in members])[-1]
+        return namespace(joint).logsumexp(joint, axis=-1)
+    total = sum(log_density(spec, theta, m, inputs) for m in members)
+    return total + log_jacobian(spec, theta, [inputs.was_set[j] for j in spec.members]) if spec.is_loop else total
+
+
+def row_cost(spec: Spec) -> int:
+    """Roughly how many densities `log_likelihood` takes for one row."""
+    if spec.is_closed:
+        return len(spec.joint_components) * len(spec.members)
+    return sum(max(2, each.response.size) for each in spec.equations) * (len(spec.grid[0]) if spec.causes else 1)
+
+
+def draw_hidden(spec: Spec, theta: np.ndarray, size: tuple[int, ...], rng: np.random.Generator) -> list[np.ndarray]:
+    return [cause.draw(rng, size, spec.take(theta, cause.shapes)) for cause in spec.causes]
+
+
+def advance(
+    spec: Spec,
+    theta: Theta,
+    team: Sequence[int],
+    inputs_of: Callable[[int], Inputs],
+    respond: Respond,
+    held: Sequence[Array],
+    hidden: Sequence[Array] = (),
+) -> list[Array]:
+    """The forward step: the values of one member, or those at which a whole loop settles.
+
+    Where a member is `held`, it keeps the value that the inputs give it, and acts on the rest as an outside cause.
+    """
+    opened = []
+    for member in team:
+        inputs = inputs_of(member)
+        if spec.is_loop:  # at their centres, the free members add nothing to each other
+            cut = {
+                each.position: _where(is_held, inputs.values[each.position], each.measured.standard.centre)
+                for each, is_held in zip(spec.equations, held, strict=True)
+            }
+            inputs = inputs._replace(values={**inputs.values, **cut})
+        opened.append(respond(member, *predict(spec, theta, member, inputs, hidden)))
+    if spec.is_loop:
+        scales = [each.measured.standard for each in spec.equations]
+        pushes = [_where(is_held, 0.0, s.of(value)) for is_held, s, value in zip(held, scales, opened, strict=True)]
+        settled = equilibrium(spec.feedback(theta), pushes, held)
+        opened = [scale.centre + scale.spread * value for scale, value in zip(scales, settled, strict=True)]
+    return [
+        _where(is_held, inputs_of(member).values[spec.members[member]], value)
+        for member, is_held, value in zip(team, held, opened, strict=True)
+    ]
+
+
+def _where(condition: Array, chosen: Array, other: Array) -> Array:
+    xp = namespace(condition, chosen, other)
+    if isinstance(condition, np.ndarray | np.bool_) and not condition.any():
+        return other if hasattr(other, "ndim") else np.array(other)
+    return xp.where(condition, chosen, other)
+
+
+def _stacked(arrays: Sequence[Array]) -> Array:
+    xp = namespace(*arrays)
+    return xp.stack(xp.broadcast_arrays(*arrays), -1)
+
+
+def _system(feedback: Array, held: Sequence[Array]) -> Array:
+    return np.eye(len(held)) - feedback * (1.0 - _stacked(held))[..., None, :]
+
+
+def equilibrium(feedback: Array, pushes: Sequence[Array], held: Sequence[Array]) -> list[Array]:
+    """Where a loop's standardised members settle under pushes from outside. Nothing else moves a held one."""
+    system = _system(feedback, held)
+    settled = (_stacked(pushes)[..., None] * namespace(system).linalg.inv(system)).sum(-2)
+    return [settled[..., member] for member in range(len(held))]
+
+
+def log_jacobian(spec: Spec, theta: Theta, held: Sequence[Array]) -> Array:
+    """Of a loop, for each row."""
+    system = _system(spec.feedback(theta), held)
+    xp = namespace(system)
+    return xp.log(xp.abs(xp.linalg.det(system)))

@@ -1,19 +1,17 @@
 """The hidden causes of a district: explicit variables (Hoyer et al. 2008) or per-row intercepts (the mixed model)."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from scipy.special import chdtri, gammaln, logsumexp, ndtr, roots_hermitenorm
 
 from bayescausal.specs.arrays import NUMPY, Array, Namespace
+from bayescausal.specs.blocks import Block
+from bayescausal.specs.plain import Plain
 from bayescausal.specs.responses.noises import Mixture, Noise, StudentT
-from bayescausal.specs.terms import Block
 
-MIXED_FREEDOM = 6.0
-_HEAVY_FREEDOM = 5.0
-SCALE_NODES = 6
 _GRID_NODES = {1: (13, 31, 61), 2: (9, 19, 33), 3: (7, 11, 15)}  # along each axis: coarse, Gaussian, heavy-tailed
 MOST_GRID_CAUSES = max(_GRID_NODES)
 
@@ -21,7 +19,7 @@ Kind = Literal["mixture", "student-t", "mixed"]
 
 
 @dataclass(frozen=True, eq=False)
-class HiddenCause:
+class HiddenCause(Plain):
     """One variable or, in the mixed model, as many jointly Student-t intercepts as there are loadings.
 
     Intercepts have the scale matrix loadings' outer product + diag(spreads**2).
@@ -34,6 +32,7 @@ class HiddenCause:
     targets: tuple[tuple[int, int], ...]  # (place among the form's equations, predictor) for each loading
     loadings: Block
     shapes: tuple[Block, ...]  # a mixture's shape, or the intercepts' log spreads
+    freedom: float = 0.0  # of a Student-t
 
     @property
     def width(self) -> int:
@@ -44,19 +43,19 @@ class HiddenCause:
         return Mixture(self.components) if self.kind == "mixture" else StudentT()
 
     def _noise_shape(self, shape: Array) -> Array:
-        return shape if self.kind == "mixture" else np.log([_HEAVY_FREEDOM - 2])
+        return shape if self.kind == "mixture" else np.log([self.freedom - 2])
 
     def log_density(self, xp: Namespace, values: Array, shape: Array) -> Array:
         """Of standard values, which have `width` along their last axis."""
         if self.kind == "mixed":
-            half = (MIXED_FREEDOM + self.width) / 2
-            peak = gammaln(half) - gammaln(MIXED_FREEDOM / 2) - self.width / 2 * np.log(np.pi * MIXED_FREEDOM)
-            return peak - half * xp.log1p((values**2).sum(-1) / MIXED_FREEDOM)
+            half = (self.freedom + self.width) / 2
+            peak = gammaln(half) - gammaln(self.freedom / 2) - self.width / 2 * np.log(np.pi * self.freedom)
+            return peak - half * xp.log1p((values**2).sum(-1) / self.freedom)
         return self._noise.log_density(xp, values[..., 0], np.ones(()), 0.0, self._noise_shape(shape))
 
     def draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
         if self.kind == "mixed":
-            scale = np.sqrt(MIXED_FREEDOM / rng.chisquare(MIXED_FREEDOM, (*size, 1)))
+            scale = np.sqrt(self.freedom / rng.chisquare(self.freedom, (*size, 1)))
             return scale * rng.standard_normal((*size, self.width))
         return self._noise.draw(rng, np.ones(size), 0.0, self._noise_shape(shape))[..., None]
 
@@ -69,12 +68,11 @@ class HiddenCause:
         )
         return xp.linalg.cholesky(scale_matrix)
 
-
-@cache
-def shared_scale_nodes() -> tuple[np.ndarray, np.ndarray]:
-    """Weights and variances that write the mixed model's Student-t as a mixture of Gaussians."""
-    nodes, weights = roots_hermitenorm(SCALE_NODES)
-    return weights / weights.sum(), MIXED_FREEDOM / chdtri(MIXED_FREEDOM, ndtr(nodes))
+    @cached_property
+    def shared_scale(self) -> tuple[np.ndarray, np.ndarray]:
+        """Weights and variances that write the mixed model's Student-t as a mixture of Gaussians."""
+        nodes, weights = roots_hermitenorm(self.components)
+        return weights / weights.sum(), self.freedom / chdtri(self.freedom, ndtr(nodes))
 
 
 def grid(causes: tuple[HiddenCause, ...], coarse: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -10,8 +10,6 @@ import numpy as np
 from bayescausal.specs.arrays import Array, Namespace
 
 LABELS = ("flatness", "skew", "imbalance", "hollowness")
-PRIOR_MEAN = np.array([0.2, 0.0, 0.0, 0.0])
-PRIOR_SD = np.array([1.1, 1.3, 0.5, 1.1])
 
 
 def parameter_count(components: int) -> int:

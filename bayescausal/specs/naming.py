@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayescausal.specs.arrays import Array
-from bayescausal.specs.spec import Form, slope_unit
-from bayescausal.specs.terms import Block
+from bayescausal.specs.blocks import Block
+from bayescausal.specs.spec import Spec, Theta
 
 _RESERVED = ("row", "chain", "draw")
 
@@ -17,31 +17,31 @@ def safe(name: str) -> str:
     return f"{name}_" if name in _RESERVED or name.endswith("__") else name
 
 
-def parameter_name(form: Form, block: Block) -> str:
+def parameter_name(spec: Spec, block: Block) -> str:
     """Forms share a parameter of the same name, but the conjugate form's have priors of their own."""
-    if form.conjugate:
-        return (
-            safe(block.name.removesuffix("log scale") + "variance" if block is form.blocks[-1] else block.name)
-            + " (gaussian)"
-        )
-    return safe(block.name)
+    if not spec.conjugate:
+        return safe(block.edge if block.own_in_units else block.name)
+    return (
+        safe(block.name.removesuffix("log scale") + "variance" if block is spec.blocks[-1] else block.name)
+        + " (gaussian)"
+    )
+
+
+def parameter_values(spec: Spec, block: Block, theta: np.ndarray) -> np.ndarray:
+    """On the scale that `parameter_name` means."""
+    values = spec.take(theta, [block])
+    return np.exp(2 * values) if spec.conjugate and block is spec.blocks[-1] else values * block.own_unit
 
 
 def dimension_name(name: str) -> str:
     return f"{name} element"
 
 
-def choice_name(forms: Sequence[Form]) -> str:
-    return safe(", ".join(equation.node.name for equation in forms[0].equations) + " form")
+def choice_name(specs: Sequence[Spec]) -> str:
+    return safe(", ".join(equation.name for equation in specs[0].equations) + " form")
 
 
-def slopes_in_units(form: Form, theta: Array) -> dict[str, Array]:
+def slopes_in_units(spec: Spec, theta: Theta) -> dict[str, Array]:
     """The slope of each edge in the data's own units, where it is one number. Under a curve it is the straight part."""
-    slopes = {}
-    for equation in form.equations:
-        for parent in equation.node.parents:
-            place = form.places.get(f"{equation.node.edge(parent)} slope")
-            if place and place.stop == place.start + 1:
-                per_unit = slope_unit(form.rows, parent, equation.node.position)
-                slopes[safe(equation.node.edge(parent))] = theta[..., place.start] * np.float64(per_unit)
-    return slopes
+    slopes = (block for block in spec.blocks if block.edge and not block.labels)
+    return {safe(block.edge): spec.take(theta, [block])[..., 0] * np.float64(block.per_unit) for block in slopes}

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from bayescausal.data.table import Table
-from bayescausal.errors import InputError, unknown_name
-from bayescausal.priors.settings import Settings
-from bayescausal.specs.arrays import NUMPY
 from bayescausal.specs.scales import Scale
-from bayescausal.specs.terms import Inputs, Term
+from bayescausal.specs.terms import Basis, Inputs, Product, Term
 
 T = TypeVar("T")
 _STRETCH = 2**14  # rows
@@ -23,14 +21,10 @@ class Rows:
     Rows of one regime (group and interventions) are adjacent, and shuffled so that any stretch is a fair sample.
     """
 
-    def __init__(self, table: Table, settings: Settings) -> None:
-        self.table, self.settings = table, settings
-        self.names = tuple(column.name for column in table.columns)
-        for name in (name for edge in settings.priors.edges for name in edge):
-            if name not in self.names:
-                raise InputError(unknown_name("column in the priors", name, self.names))
+    def __init__(self, table: Table) -> None:
+        self.table, self.names = table, tuple(column.name for column in table.columns)
         missing = np.isnan(table.values)
-        self.scales = tuple(Scale(column, table.values[~missing[:, j], j]) for j, column in enumerate(table.columns))
+        self.scales = tuple(Scale(j, column, table.values[~missing[:, j], j]) for j, column in enumerate(table.columns))
         self.observed_share = 1 - missing.mean(0)
         source, values, weight = _completed(table, missing)
         regime = _regimes(table)[source]
@@ -42,11 +36,8 @@ class Rows:
         self.groups = table.groups[self.source]
         self.was_set, self.was_shifted = table.was_set[self.source], table.was_shifted[self.source]
         self.ever_shifted = self.was_shifted.any(0)
-        self.inputs = Inputs.of(self.values, self.groups, self.was_shifted)
+        self._features = WeakKeyDictionary[Basis, np.ndarray]()
         self._remembered: dict[Hashable, Any] = {}
-
-    def __reduce__(self) -> tuple[type, tuple[Table, Settings]]:
-        return Rows, (self.table, self.settings)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -69,7 +60,8 @@ class Rows:
         return places
 
     def inputs_at(self, chosen: np.ndarray | slice) -> Inputs:
-        return Inputs.of(self.values[chosen], self.groups[chosen], self.was_shifted[chosen])
+        values, *marks = (dict(enumerate(each[chosen].T)) for each in (self.values, self.was_shifted, self.was_set))
+        return Inputs(values, self.groups[chosen], *marks)
 
     def was_observed(self, chosen: np.ndarray) -> np.ndarray:
         """(chosen, columns): which cells were not imputed."""
@@ -79,14 +71,14 @@ class Rows:
         """(features, all or the chosen rows), in single precision."""
         width = len(term.block.mean)
         if chosen is not None and len(self) > _STRETCH:
-            return np.asarray(term.features(NUMPY, self.inputs_at(chosen)).T, np.float32)
-        features = self._remembered.get(term.key)
+            return np.asarray(term.features(self.inputs_at(chosen)).T, np.float32)
+        features = self._features.get(term.basis)
         if features is None or len(features) < width:
             features = np.empty((width, len(self)), np.float32)
             for stretch in self.stretches():
-                features.T[stretch] = term.features(NUMPY, self.inputs_at(stretch))
-            if term.key[0] != "product":  # those are too many to keep
-                self._remembered[term.key] = features
+                features.T[stretch] = term.features(self.inputs_at(stretch))
+            if not isinstance(term.basis, Product):  # those are too many to keep
+                self._features[term.basis] = features
         return features[:width] if chosen is None else features[:width, chosen]
 
     def stretches(self) -> list[slice]:

@@ -1,58 +1,108 @@
-"""A form is one model of a unit, with continuous parameters only. The unit's model averages over its forms."""
+"""A spec is one form of a unit's model, with continuous parameters only. The unit's model averages over its forms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from bayescausal.errors import InputError
-from bayescausal.priors.equations import Equation
-from bayescausal.specs.arrays import Array, Namespace
+from bayescausal.specs.arrays import Array, namespace
+from bayescausal.specs.blocks import Block
 from bayescausal.specs.hidden import HiddenCause, grid
-from bayescausal.specs.responses.base import Family
-from bayescausal.specs.rows import Rows
-from bayescausal.specs.terms import Block, Inputs
+from bayescausal.specs.plain import Plain
+from bayescausal.specs.responses.base import Response
+from bayescausal.specs.responses.continuous import Continuous
+from bayescausal.specs.responses.discrete import Levels
+from bayescausal.specs.responses.inflated import Inflated
+from bayescausal.specs.responses.noises import Mixture
+from bayescausal.specs.terms import Constant, Groups, Shifted, Term
 
-# The conjugate prior of a linear Gaussian variable with k parents, which gives equivalent graphs equal evidence:
-# variance ~ InverseGamma((FREEDOM + k) / 2, RIDGE / 2) and each coefficient ~ Normal(0, variance / RIDGE).
-CONJUGATE_FREEDOM, CONJUGATE_RIDGE = 1.0, 0.3
+# How a mechanism differs between groups: not at all; in level and spread; or also in slopes and error shape.
+Change = Literal["same", "shifted", "different"]
+# The parameters along an array's last axis, whose other axes broadcast against the rows; or each block's, by name.
+Theta = Array | Mapping[str, Array]
+
+_STABILITY_DRAWS = 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
-    """Methods take `theta`, the parameters along the last axis; its other axes broadcast against the inputs."""
+class Predictor(Plain):
+    terms: tuple[Term, ...]  # the intercept first
+    role: str = ""  # tells a variable's predictors apart in parameter names
+    stretch: float = 1.0  # a standard deviation on the link's scale; 0 where hidden causes do not act
 
+
+@dataclass(frozen=True, eq=False)
+class Equation(Plain):
+    """One variable given its parents, by column position."""
+
+    position: int
+    name: str
+    parents: tuple[int, ...]
+    mechanism: str
+    change: Change
+    response: Response
+    predictors: tuple[Predictor, ...]
+    shapes: tuple[tuple[Block, ...], ...]  # the response's parameters: one set, or one for each group
+
+    @property
+    def base(self) -> Response:
+        """The response, without any inflation."""
+        return self.response.base if isinstance(self.response, Inflated) else self.response
+
+    @property
+    def measured(self) -> Continuous:
+        """The response of a member that is known to be continuous."""
+        assert isinstance(self.base, Continuous)
+        return self.base
+
+    @property
+    def has_even_scale(self) -> bool:
+        """Whether its error's scale is free of its parents."""
+        is_measured = isinstance(self.base, Continuous)
+        return is_measured and all(isinstance(t.basis, Constant | Groups | Shifted) for t in self.predictors[1].terms)
+
+
+@dataclass(frozen=True)
+class Conjugate(Plain):
+    """The prior that stands in for the blocks' own, whose last is the log scale.
+
+    variance ~ InverseGamma(freedom / 2, ridge / 2), and each coefficient ~ Normal(0, variance / ridge).
+    """
+
+    freedom: float
+    ridge: float
+
+
+@dataclass(frozen=True, eq=False)
+class Spec(Plain):
     weight: float  # prior probability among the unit's forms
+    mechanism: str  # the least plain of its equations'
     equations: tuple[Equation, ...]  # in the order of the members' names
     causes: tuple[HiddenCause, ...] = ()
-    conjugate: bool = False
+    conjugate: Conjugate | None = None
 
-    @property
-    def rows(self) -> Rows:
-        return self.equations[0].node.rows
-
-    @property
+    @cached_property
     def members(self) -> tuple[int, ...]:
-        return tuple(equation.node.position for equation in self.equations)
+        return tuple(equation.position for equation in self.equations)
+
+    @property
+    def columns(self) -> list[int]:
+        """All that it reads."""
+        return sorted({j for equation in self.equations for j in (equation.position, *equation.parents)})
 
     @property
     def is_loop(self) -> bool:
         return len(self.equations) > 1 and not self.causes
 
-    @property
+    @cached_property
     def is_closed(self) -> bool:
         """Whether the hidden causes integrate out in closed form, to a Gaussian mixture."""
         return bool(self.causes) and all(
-            equation.response.family == Family.MIXTURE and equation.response is equation.base
-            for equation in self.equations
+            type(each.response) is Continuous and type(each.measured.noise) is Mixture for each in self.equations
         )
-
-    @property
-    def mechanism(self) -> str:
-        return min((equation.mechanism for equation in self.equations), key=lambda item: item.weight).name
 
     @property
     def hidden(self) -> str:
@@ -70,24 +120,10 @@ class Form:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """Coefficients, then shapes, then the hidden causes' parameters, with the user's priors in place."""
+        """Coefficients, then shapes, then the hidden causes' parameters."""
         blocks = [term.block for each in self.equations for predictor in each.predictors for term in predictor.terms]
         blocks += [block for each in self.equations for shape in each.shapes for block in shape]
-        blocks += [block for cause in self.causes for block in (cause.loadings, *cause.shapes)]
-        if len({block.name for block in blocks}) < len(blocks):
-            raise InputError("Two parameters would get the same name. Rename the columns that hold '->' or '*'.")
-        own = dict(self._own_priors())
-        return [Block.normal(b.name, own[b.name][0], own[b.name][1], b.labels) if b.name in own else b for b in blocks]
-
-    def _own_priors(self) -> Iterator[tuple[str, Sequence[float]]]:
-        priors = self.rows.settings.priors
-        for equation in self.equations if priors.edges else ():
-            for parent in equation.node.parents:
-                pair = priors.edges.get((self.rows.names[parent], equation.node.name))
-                if pair:
-                    per_unit = slope_unit(self.rows, parent, equation.node.position)
-                    yield f"{equation.node.edge(parent)} slope", (pair[0] / per_unit, pair[1] / per_unit)
-        yield from priors.parameters.items()
+        return blocks + [block for cause in self.causes for block in (cause.loadings, *cause.shapes)]
 
     @cached_property
     def places(self) -> dict[str, slice]:
@@ -97,6 +133,17 @@ class Form:
             places[block.name] = slice(start, start := start + len(block.mean))
         return places
 
+    def span(self, blocks: Sequence[Block]) -> slice:
+        """Where adjacent blocks lie in theta."""
+        return slice(self.places[blocks[0].name].start, self.places[blocks[-1].name].stop) if blocks else slice(0, 0)
+
+    def take(self, theta: Theta, blocks: Sequence[Block]) -> Array:
+        """The values of adjacent blocks."""
+        if not isinstance(theta, Mapping):
+            return theta[..., self.span(blocks)]
+        parts = [theta[block.name] for block in blocks] or [np.zeros(0)]
+        return namespace(*parts).concatenate(parts) if len(parts) > 1 else parts[0]
+
     @cached_property
     def prior_mean(self) -> np.ndarray:
         return np.concatenate([block.mean for block in self.blocks])
@@ -105,59 +152,37 @@ class Form:
     def prior_sd(self) -> np.ndarray:
         return np.concatenate([block.sd for block in self.blocks])
 
-    @property
-    def conjugate_freedom(self) -> float:
-        """Of the conjugate prior: one more for each slope."""
-        return CONJUGATE_FREEDOM + len(self.prior_mean) - 2
+    @cached_property
+    def own_blocks(self) -> list[tuple[Block, slice]]:
+        return [(block, self.places[block.name]) for block in self.blocks if block.own]
+
+    def from_normal(self, points: np.ndarray, derivative: int = 0) -> np.ndarray:
+        """The parameters, or their derivatives, at points whose prior is Normal(prior_mean, prior_sd)."""
+        theta = np.ones(points.shape) if derivative else points.copy()
+        for block, place in self.own_blocks:
+            assert block.own
+            scores = (points[..., place] - block.mean) / block.sd
+            theta[..., place] = block.own.quantile(scores, derivative) / block.own_unit / block.sd**derivative
+        return theta
+
+    def to_normal(self, theta: np.ndarray) -> np.ndarray:
+        points = theta.copy()
+        for block, place in self.own_blocks:
+            assert block.own
+            points[..., place] = block.mean + block.sd * block.own.score(theta[..., place] * block.own_unit)
+        return points
 
     def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:
         normal = rng.standard_normal((count, len(self.prior_mean)))
         if not self.conjugate:
-            return self.prior_mean + self.prior_sd * normal
-        variance = CONJUGATE_RIDGE / rng.chisquare(self.conjugate_freedom, (count, 1))
-        return np.hstack([normal[:, :-1] * np.sqrt(variance / CONJUGATE_RIDGE), np.log(variance) / 2])
-
-    def span(self, blocks: Sequence[Block]) -> slice:
-        """Where adjacent blocks lie in theta."""
-        return slice(self.places[blocks[0].name].start, self.places[blocks[-1].name].stop) if blocks else slice(0, 0)
-
-    def shape(self, xp: Namespace, theta: Array, member: int, inputs: Inputs) -> Array:
-        """The shape parameters of one equation's response."""
-        sets = [theta[..., self.span(blocks)] for blocks in self.equations[member].shapes]
-        if len(sets) == 1:
-            return sets[0]
-        return sum(values * (np.asarray(inputs.group)[..., None] == group) for group, values in enumerate(sets))
-
-    def predictors(
-        self, xp: Namespace, theta: Array, member: int, inputs: Inputs, hidden: Sequence[Array] = ()
-    ) -> Array:
-        """One equation's linear predictors along the last axis, given standard values of each hidden cause."""
-        totals: list[Any] = [
-            sum(_dot(term.features(xp, inputs), theta[..., self.places[term.block.name]]) for term in predictor.terms)
-            for predictor in self.equations[member].predictors
-        ]
-        total = xp.stack(xp.broadcast_arrays(*totals), -1)
-        if not len(hidden):
-            return total
-        return total + _dot(xp.concatenate(list(hidden), -1)[..., None, :], self.loadings(xp, theta, member))
-
-    def loadings(self, xp: Namespace, theta: Array, member: int) -> Array:
-        """(..., predictors, hidden dimensions): what each standard hidden value adds to one equation's predictors."""
-        columns = []
-        for cause in self.causes:
-            matrix = cause.matrix(xp, theta[..., self.places[cause.loadings.name]], theta[..., self.span(cause.shapes)])
-            own = [
-                [target == (member, p) for target in cause.targets]
-                for p in range(len(self.equations[member].predictors))
-            ]
-            columns.append((matrix[..., None, :, :] * np.array(own)[..., None]).sum(-2))
-        return xp.concatenate(columns, -1)
+            return self.from_normal(self.prior_mean + self.prior_sd * normal)
+        variance = self.conjugate.ridge / rng.chisquare(self.conjugate.freedom, (count, 1))
+        return np.hstack([normal[:, :-1] * np.sqrt(variance / self.conjugate.ridge), np.log(variance) / 2])
 
     @cached_property
     def grid(self) -> tuple[np.ndarray, np.ndarray]:
         """Nodes and log weights over the hidden causes, where there is no closed form."""
-        levels = all(each.response.family in (Family.ORDINAL, Family.CATEGORICAL) for each in self.equations)
-        return grid(self.causes, coarse=levels)
+        return grid(self.causes, coarse=all(isinstance(each.response, Levels) for each in self.equations))
 
     @property
     def source_sizes(self) -> tuple[int, ...]:
@@ -169,68 +194,40 @@ class Form:
         """Every choice of one component in each error and hidden dimension. A cause's dimensions choose together."""
         return _joint_components(self.source_sizes, (1,) * len(self.equations) + tuple(c.width for c in self.causes))
 
-    def draw_hidden(self, rng: np.random.Generator, theta: np.ndarray, size: tuple[int, ...]) -> list[np.ndarray]:
-        return [cause.draw(rng, size, theta[..., self.span(cause.shapes)]) for cause in self.causes]
-
     @cached_property
     def inner_slopes(self) -> np.ndarray:
         """[cause, effect] among the members: the place of that slope in theta, or -1."""
         places = np.full((len(self.members),) * 2, -1)
         for effect, equation in enumerate(self.equations):
-            for parent in set(equation.node.parents) & set(self.members):
-                place = self.places.get(f"{equation.node.edge(parent)} slope")
-                places[self.members.index(parent), effect] = place.start if place else -1
+            for term in equation.predictors[0].terms:
+                if term.block.edge and (parent := getattr(term.basis, "column", None)) in self.members:
+                    places[self.members.index(parent), effect] = self.places[term.block.name].start
         return places
 
-    def feedback(self, theta: Array) -> Array:
+    def feedback(self, theta: Theta) -> Array:
         """[cause, effect] standardised slopes among the members."""
-        return theta[..., np.maximum(self.inner_slopes, 0)] * (self.inner_slopes >= 0)
-
-    def _system(self, theta: Array, is_set: np.ndarray) -> Array:
-        return np.eye(len(self.members)) - self.feedback(theta) * ~np.asarray(is_set)[..., None, :]
-
-    def log_jacobian(self, xp: Namespace, theta: Array, is_set: np.ndarray) -> Array:
-        """Of a loop, for one row. `is_set` has the members along its last axis."""
-        return xp.log(xp.abs(xp.linalg.det(self._system(theta, is_set))))
-
-    def equilibrium(self, theta: np.ndarray, open_loop: np.ndarray, is_set: np.ndarray) -> np.ndarray:
-        """Where a loop settles. Members lie along the last axis, in the data's units.
-
-        `open_loop` is each member's value with the other members at their centres or, where `is_set`, its set value.
-        """
-        centre, spread = np.array([(self.rows.scales[j].centre, self.rows.scales[j].spread) for j in self.members]).T
-        system = self._system(theta, is_set)
-        return centre + spread * (((open_loop - centre) / spread)[..., None, :] @ np.linalg.inv(system))[..., 0, :]
+        return self.take(theta, self.blocks)[..., np.maximum(self.inner_slopes, 0)] * (self.inner_slopes >= 0)
 
     @cached_property
     def log_stable_share(self) -> float:
         """A loop's prior is cut off at stable systems. This is the mass that is left."""
         if not self.is_loop:
             return 0.0
-        moments = (tuple(self.feedback(values).ravel()) for values in (self.prior_mean, self.prior_sd))
-        return _log_stable_share(*moments, len(self.members))
+        # The same scores for every loop of a size, so that rivals share their Monte Carlo error.
+        scores = np.random.default_rng(0).standard_normal((_STABILITY_DRAWS, *self.inner_slopes.shape))
+        inner, points = self.inner_slopes >= 0, np.tile(self.prior_mean, (_STABILITY_DRAWS, 1))
+        points[:, self.inner_slopes[inner]] += self.prior_sd[self.inner_slopes[inner]] * scores[:, inner]
+        return float(np.log(max(is_stable(self.feedback(self.from_normal(points))).mean(), 1 / _STABILITY_DRAWS)))
 
 
-def _dot(features: Array, coefficients: Array) -> Array:
-    if isinstance(coefficients, np.ndarray):
-        return np.einsum("...k,...k->...", features, coefficients)
-    return (features * coefficients).sum(-1)
-
-
-def slope_unit(rows: Rows, parent: int, child: int) -> float:
-    """What a standardised slope of one is in the data's units. A discrete child's unit is its link's."""
-    cause, effect = rows.scales[parent], rows.scales[child]
-    per = 1.0 if cause.column.kind == "categorical" else cause.spread
-    return (effect.spread if effect.column.kind == "continuous" else 1.0) / per
+def is_stable(feedback: Array) -> Array:
+    """Whether the slopes' powers die away, which is to say that their spectral radius is below one."""
+    xp = namespace(feedback)
+    for _ in range(13):
+        feedback = xp.clip(feedback @ feedback, -1e100, 1e100)
+    return xp.abs(feedback).sum((-2, -1)) < 1
 
 
 @cache
 def _joint_components(sizes: tuple[int, ...], repeats: tuple[int, ...]) -> np.ndarray:
     return np.repeat(np.array(list(product(*map(range, sizes))), np.int64), repeats, axis=1)
-
-
-@cache
-def _log_stable_share(mean: tuple[float, ...], sd: tuple[float, ...], size: int) -> float:
-    slopes = np.random.default_rng(0).normal(mean, sd, (4000, size**2)).reshape(-1, size, size)
-    stable = np.count_nonzero(np.abs(np.linalg.eigvals(slopes)).max(1) < 1)
-    return float(np.log(max(int(stable), 1) / len(slopes)))

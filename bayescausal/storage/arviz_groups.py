@@ -5,31 +5,31 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayescausal.posterior.posterior import Posterior
-from bayescausal.priors.forms import forms_of
+from bayescausal.priors.models import Models
+from bayescausal.search.weighing import Weighing
 from bayescausal.specs.naming import parameter_name
 
 _LIKELY_FORM = 0.01
 _MOST_PARAMETERS = 200  # arrays; the time to write each grows with their number
 
 
-def groups_for_arviz(posterior: Posterior) -> dict[str, xr.Dataset]:
-    """`to_datatree()` without the parameters of unlikely forms, which are nearly all draws from their priors.
+def groups_for_arviz(tree: xr.DataTree, models: Models, weighing: Weighing) -> dict[str, xr.Dataset]:
+    """The likeliest graph's draws, without the parameters of unlikely forms, which mostly follow their priors.
 
     Of a large graph, only the slopes and the choices of form are kept.
     """
-    weighing, every, likely = posterior.weighing, set[str](), set[str]()
+    every, likely = set[str](), set[str]()
     for unit in set(weighing.graphs[0]):
-        forms = forms_of(posterior.rows, weighing.units[unit])
-        for form, probability in zip(forms, weighing.scores[unit].probabilities, strict=True):
-            names = {parameter_name(form, block) for block in form.blocks}
+        specs = models[weighing.units[unit]]
+        for spec, probability in zip(specs, weighing.scores[unit].probabilities, strict=True):
+            names = {parameter_name(spec, block) for block in spec.blocks}
             every |= names
             likely |= names if probability >= _LIKELY_FORM else set()
-    groups = {name: group.to_dataset() for name, group in posterior.to_datatree().children.items()}
+    groups = {name: tree[name].to_dataset() for name in ("posterior", "observed_data")}
     dropped = every - likely if len(likely) <= _MOST_PARAMETERS else every
     draws = groups["posterior"][[name for name in groups["posterior"].data_vars if name not in dropped]]
     groups["posterior"] = draws.map(_single_precision, keep_attrs=True)
-    return {name: _storable(group) for name, group in groups.items()}
+    return {name: storable(group) for name, group in groups.items()}
 
 
 def _single_precision(draws: xr.DataArray) -> xr.DataArray:
@@ -37,7 +37,7 @@ def _single_precision(draws: xr.DataArray) -> xr.DataArray:
     return draws.astype(np.float32) if draws.ndim > 2 else draws
 
 
-def _storable(group: xr.Dataset) -> xr.Dataset:
+def storable(group: xr.Dataset) -> xr.Dataset:
     """HDF5 takes neither a NUL nor the name '.'."""
 
     def spelled(text: Any) -> str:

@@ -243,3 +243,11 @@ def test_an_interrupt_ends_the_work_and_writes_nothing(folder, tmp_path):
     assert job.returncode == 130
     assert rest.endswith(b"Interrupted.\n") and b"Traceback" not in rest
     assert not list(tmp_path.iterdir())
+
+
+def test_choices_for_one_variable_and_pymc_priors(run):
+    words = ["fit", "data.csv", "m -> y", "--noise", "y=laplace", "--mechanisms", "y=linear,y=curved", "--json"]
+    [slope] = run(*words, "--edge-prior", "m", "y", "Uniform", "0,upper=0.2")["slopes"]
+    assert 0.17 < slope["low"] < slope["high"] < 0.2
+    assert "not both" in run(*words, "--noise", "mixture", code=2)
+    assert "Did you mean 'Gamma'" in run(*words, "--edge-prior", "m", "y", "Gama", "1,1", code=2)

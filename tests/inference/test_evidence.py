@@ -13,13 +13,13 @@ import bayescausal as bc
 from bayescausal.data.prepare import prepare
 from bayescausal.graphs.units import Unit
 from bayescausal.inference import engine
-from bayescausal.inference.own_model import own_evidence
+from bayescausal.inference.own_model import score_own_model
 from bayescausal.inference.score import Effort
 from bayescausal.inference.scorer import Scorer
 from bayescausal.inference.target import Target
-from bayescausal.priors.forms import forms_of
+from bayescausal.priors.defaults import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
+from bayescausal.priors.models import Models
 from bayescausal.priors.settings import Settings
-from bayescausal.specs.spec import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
 
 ONE_HIDDEN = {"mechanisms": "linear", "noise": "mixture", "hidden": 1}
 CONFOUNDED = Unit((0, 1), ((), (0,)), ((0, 1),))
@@ -70,24 +70,80 @@ def test_logistic_regression_against_quadrature():
     intercept, slope = np.meshgrid(np.linspace(-3, 3, 201), np.linspace(-3, 3, 201))
     odds = (intercept[..., None] + slope[..., None] * z) * np.where(data.y, 1, -1)
     density = -np.logaddexp(0, -odds).sum(-1) + stats.norm(0, 1.8).logpdf(intercept) + stats.norm(0, 1.44).logpdf(slope)
-    [score] = Scorer(prepare(data), Settings("linear")).score([Unit.single(1, (0,))], Effort.PRECISE)
+    [score] = Scorer(Models(prepare(data), Settings("linear"))).score([Unit.single(1, (0,))], Effort.PRECISE)
     assert score.log_evidence == pytest.approx(logsumexp(density) + 2 * np.log(0.03), abs=0.1)
+
+
+def scored(data, settings, unit):
+    """The unit's first form, and its evidence."""
+    scorer = Scorer(Models(prepare(data), settings))
+    return scorer.models[unit][0], scorer.score([unit], Effort.PRECISE)[0].specs[0].log_evidence
+
+
+def test_a_curve_against_a_gaussian_process():
+    """Given the error's scale, the coefficients integrate out in closed form."""
+    data = confounded(80).assign(y=lambda d: np.sin(2 * d.x) + 0.3 * d.y)
+    spec, found = scored(data, Settings("curved", "gaussian"), Unit.single(1, (0,)))
+    x, y = ((data - data.mean()) / data.std(ddof=0)).to_numpy().T
+    curve = spec.equations[0].predictors[0].terms[-1]
+    bends = [
+        width * np.interp(x, curve.basis.grid, f) for width, f in zip(curve.block.sd, curve.basis.table.T, strict=False)
+    ]
+    design, log_scales = np.array([np.ones(80), 0.8 * x, *bends]), np.linspace(-2.5, 1, 71)
+    kernel = design.T @ design
+    density = [stats.multivariate_normal(cov=kernel + np.exp(2 * s) * np.eye(80)).logpdf(y) for s in log_scales]
+    expected = logsumexp(density + stats.norm(-0.4, 0.8).logpdf(log_scales), b=0.05) - 80 * np.log(data.y.std(ddof=0))
+    assert len(bends) >= 3 and found == pytest.approx(expected, abs=0.15)
+
+
+def test_a_warp_against_averaging_over_the_prior():
+    """The density is written from the manual, as a change of variables."""
+    data = pd.DataFrame({"y": np.random.default_rng(0).lognormal(0, 0.5, 30)})
+    spec, found = scored(data, Settings("post-nonlinear", "gaussian"), Unit.single(0))
+    y, knots = ((data.y - data.y.mean()) / data.y.std(ddof=0)).to_numpy(), spec.equations[0].response.knots
+    rng, order, pieces = np.random.default_rng(1), np.arange(1, len(knots) + 1), np.arange(len(knots) + 1)
+    slopes = np.exp(
+        rng.normal(0, 1 / order, (400_000, len(knots))) @ np.cos(np.outer(order, pieces + 0.5) * np.pi / len(pieces))
+    )
+    corners = np.r_[-50, knots, 50]
+    heights = np.cumsum(np.c_[np.zeros(len(slopes)), slopes * np.diff(corners)], 1)
+    between = np.array([np.interp(np.r_[0, y], corners, each) for each in np.eye(len(corners))])
+    warped = heights @ (between[:, 1:] - between[:, :1])
+    error = stats.norm(rng.normal(0, 1, (len(slopes), 1)), np.exp(rng.normal(-0.4, 0.8, (len(slopes), 1))))
+    density = (error.logpdf(warped) + np.log(slopes[:, np.searchsorted(knots, y)])).sum(1)
+    expected = logsumexp(density, b=1 / len(slopes)) - 30 * np.log(data.y.std(ddof=0))
+    assert len(knots) >= 3 and found == pytest.approx(expected, abs=0.2)
+
+
+def test_a_count_against_quadrature():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=60)
+    data = pd.DataFrame({"x": x, "y": rng.negative_binomial(3, 3 / (3 + np.exp(1 + 0.5 * x)))})
+    scorer = Scorer(Models(prepare(data, types={"y": "count"}), Settings("linear")))
+    axes = np.linspace(0.3, 1.9, 33), np.linspace(-0.3, 1.3, 33), np.linspace(-2, 10, 61)
+    intercept, slope, log_concentration = (each[..., None] for each in np.meshgrid(*axes))
+    mean, concentration = np.exp(intercept + slope * (x - x.mean()) / x.std()), np.exp(log_concentration)
+    density = stats.nbinom(concentration, concentration / (concentration + mean)).logpmf(data.y).sum(-1, keepdims=True)
+    density += stats.norm(np.log(data.y.mean()), 0.7).logpdf(intercept) + stats.norm(0, 0.56).logpdf(slope)
+    expected = logsumexp(density + stats.norm(2.5, 2).logpdf(log_concentration), b=0.05 * 0.05 * 0.2)
+    found = scorer.score([Unit.single(1, (0,))], Effort.PRECISE)[0].specs[0].log_evidence
+    assert found == pytest.approx(expected, abs=0.15)
 
 
 @pytest.mark.parametrize("hidden", [1, 2, "mixed"])
 def test_a_district_against_averaging_over_the_prior(hidden):
     """Prior draws know nothing of modes or mirror images, so they check that all of them are counted."""
-    scorer = Scorer(prepare(confounded(10)), Settings("linear", "mixture", hidden))
-    [form] = forms_of(scorer.rows, CONFOUNDED)
+    scorer = Scorer(Models(prepare(confounded(10)), Settings("linear", "mixture", hidden)))
+    [form] = scorer.models[CONFOUNDED]
     prior = stats.norm(form.prior_mean, form.prior_sd)
     draws = prior.rvs((60_000, len(form.prior_mean)), random_state=0)
-    expected = logsumexp(Target.of(form)(draws) - prior.logpdf(draws).sum(1)) - np.log(len(draws))
+    expected = logsumexp(Target.of(form, scorer.models.rows)(draws) - prior.logpdf(draws).sum(1)) - np.log(len(draws))
     assert scorer.score([CONFOUNDED], Effort.PRECISE)[0].log_evidence == pytest.approx(expected, abs=0.45)
 
 
 def test_agreement_with_pymc_smc():
     data, options = confounded(20), ONE_HIDDEN | {"noise": "gaussian"}
-    theirs, their_error = own_evidence("pair", bc.model(data, "x -> y; x <-> y", **options), 0)
+    _, theirs, their_error, *_ = score_own_model("pair", bc.model(data, "x -> y; x <-> y", **options), 0)
     ours = bc.evidence(data, "x -> y; x <-> y", **options)
     assert ours.log_marginal_likelihood == pytest.approx(
         theirs, abs=0.1 + 3 * np.hypot(ours.standard_error, their_error)
@@ -101,7 +157,7 @@ def test_the_standard_error_matches_the_spread_over_seeds():
 
 
 def test_more_effort_lowers_the_error():
-    scorer = Scorer(prepare(confounded(200)), Settings(**ONE_HIDDEN))
+    scorer = Scorer(Models(prepare(confounded(200)), Settings(**ONE_HIDDEN)))
     errors = [scorer.score([CONFOUNDED], effort)[0].standard_error for effort in (Effort.LAPLACE, Effort.PRECISE)]
     assert errors[1] < 0.15 < errors[0]
 
@@ -115,9 +171,9 @@ def test_both_twin_slopes_are_kept():
 
 def test_conjugate_draws_match_least_squares():
     data = confounded(400)
-    scorer = Scorer(prepare(data), Settings("linear", "gaussian"))
+    scorer = Scorer(Models(prepare(data), Settings("linear", "gaussian")))
     unit = Unit.single(1, (0,))
-    draws = engine.draw(scorer.rows, unit, 0, 0, scorer.score([unit], Effort.GLANCE)[0].forms[0].modes, 4000)
+    draws = engine.draw(scorer.models, unit, 0, 0, scorer.score([unit], Effort.GLANCE)[0].specs[0].modes, 4000)
     line = stats.linregress(data.x / data.x.std(ddof=0), data.y / data.y.std(ddof=0))
     assert (draws[:, 1].mean(), draws[:, 1].std()) == pytest.approx((line.slope, line.stderr), rel=0.05)
 
@@ -125,10 +181,10 @@ def test_conjugate_draws_match_least_squares():
 @pytest.mark.parametrize("noise", ["gaussian", "laplace", "student-t", "generalised-gaussian", "mixture"])
 def test_the_average_over_families_is_the_sum_of_its_parts(noise):
     table, unit = prepare(confounded(100)), Unit.single(1, (0,))
-    scorer = Scorer(table, Settings("linear"))
-    index = [form.name for form in forms_of(scorer.rows, unit)].index(f"linear, {noise}")
-    alone = Scorer(table, Settings("linear", noise)).score([unit], Effort.LAPLACE)[0]
-    part = scorer.score([unit], Effort.LAPLACE)[0].forms[index]
+    scorer = Scorer(Models(table, Settings("linear")))
+    index = [form.name for form in scorer.models[unit]].index(f"linear, {noise}")
+    alone = Scorer(Models(table, Settings("linear", noise))).score([unit], Effort.LAPLACE)[0]
+    part = scorer.score([unit], Effort.LAPLACE)[0].specs[index]
     assert part.log_evidence == pytest.approx(alone.log_evidence, abs=part.standard_error + 1e-9)
 
 

@@ -1,5 +1,7 @@
 """The engine's log posterior is that of the PyMC model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pymc as pm
 import pytensor
@@ -9,12 +11,12 @@ from scipy import stats
 import bayescausal as bc
 from bayescausal.data.prepare import prepare
 from bayescausal.inference.target import Target
-from bayescausal.priors.forms import forms_of
+from bayescausal.inference.tensor_density import TensorDensity
+from bayescausal.priors.defaults import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
+from bayescausal.priors.models import Models
 from bayescausal.priors.settings import Settings
 from bayescausal.specs.assembly import units_of
 from bayescausal.specs.naming import choice_name, parameter_name
-from bayescausal.specs.rows import Rows
-from bayescausal.specs.spec import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
 from bayescausal.specs.to_pymc.graph import build_model
 
 CASES = [
@@ -40,8 +42,8 @@ CASES = [
 
 def prepared(data, text, reading, settings):
     graph = bc.Graph(text, cycles=True)
-    rows = Rows(prepare(data, columns=graph.nodes, given=True, **reading), Settings(**settings))
-    return rows, graph, [forms_of(rows, unit) for unit in dict.fromkeys(units_of(graph, rows.table))]
+    models = Models(prepare(data, columns=graph.nodes, given=True, **reading), Settings(**settings))
+    return models, graph, [models[unit] for unit in dict.fromkeys(units_of(graph, models.table))]
 
 
 def random_parameters(form, rng):
@@ -56,8 +58,8 @@ def conjugate_prior(theta):
 
 @pytest.mark.parametrize(("text", "reading", "settings"), CASES)
 def test_every_form_matches_pymc(every_kind, text, reading, settings):
-    rows, graph, units = prepared(every_kind, text, reading, settings)
-    model, rng = build_model(rows, graph), np.random.default_rng(0)
+    models, graph, units = prepared(every_kind, text, reading, settings)
+    model, rng = build_model(models.table, graph, models.__getitem__, False), np.random.default_rng(0)
     terms = [*model.free_RVs, *model.observed_RVs, *model.potentials]
     outputs = [term.sum() for term in model.logp(terms, sum=False, jacobian=False)]
     densities = pytensor.function(
@@ -73,7 +75,7 @@ def test_every_form_matches_pymc(every_kind, text, reading, settings):
         for forms in units:
             form = forms[turn % len(forms)]
             theta = random_parameters(form, rng)
-            expected += Target.of(form)(theta[None])[0]
+            expected += Target.of(form, models.rows)(theta[None])[0]
             if form.conjugate:
                 expected += conjugate_prior(theta) - stats.norm(form.prior_mean, form.prior_sd).logpdf(theta).sum()
             if len(forms) > 1:
@@ -91,19 +93,31 @@ def test_every_form_matches_pymc(every_kind, text, reading, settings):
 
 
 @pytest.mark.parametrize(("text", "reading", "settings"), CASES)
-def test_gradients_match_differences(every_kind, text, reading, settings):
-    rng = np.random.default_rng(1)
-    for form in (form for forms in prepared(every_kind, text, reading, settings)[2] for form in forms):
-        target, theta = Target.of(form), random_parameters(form, rng)
-        steps = 2e-3 * np.eye(target.size)
-        differences = (target(theta + steps) - target(theta - steps)) / 4e-3
-        gradient = target.with_gradient(theta[None])[1][0]
-        assert differences == pytest.approx(gradient, abs=0.1 + 0.03 * np.abs(gradient).max()), form.name
+def test_each_gradient_matches_pytensors(every_kind, text, reading, settings):
+    rng, (models, _, units) = np.random.default_rng(1), prepared(every_kind, text, reading, settings)
+    for form in (form for forms in units for form in forms):
+        kernel, theta = Target.of(form, models.rows), random_parameters(form, rng)[None]
+        assert kernel.tensor is None
+        exact = replace(kernel, tensor=TensorDensity(form, models.rows, 1.0))
+        for found, expected in zip(kernel.with_gradient(theta), exact.with_gradient(theta), strict=True):
+            assert found == pytest.approx(expected, rel=3e-4, abs=3e-3), form.name
+
+
+@pytest.mark.parametrize(("text", "reading", "settings"), CASES)
+def test_results_do_not_depend_on_where_arrays_lie_in_memory(every_kind, text, reading, settings):
+    rng, (models, _, units) = np.random.default_rng(2), prepared(every_kind, text, reading, settings)
+    for form in (form for forms in units for form in forms):
+        theta, found, clutter = random_parameters(form, rng)[None], set(), []
+        for _ in range(30):
+            clutter = [np.zeros(size) for size in rng.integers(1, 600, rng.integers(20))] + clutter[::2]
+            value, gradient = Target.of(form, models.rows).with_gradient(theta)
+            found.add((value.tobytes(), gradient.tobytes()))
+        assert len(found) == 1, form.name
 
 
 def test_the_prior_over_forms_is_the_models(every_kind):
-    rows, graph, units = prepared(every_kind, "x -> y", {}, {})
-    model = build_model(rows, graph)
+    models, graph, units = prepared(every_kind, "x -> y", {}, {})
+    model = build_model(models.table, graph, models.__getitem__, False)
     for forms in units:
         chances = np.exp(pm.logp(model[choice_name(forms)], np.arange(len(forms))).eval(mode="FAST_COMPILE"))
         assert chances == pytest.approx([form.weight for form in forms])

@@ -12,6 +12,7 @@ from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.inference.scorer import Effort, Scorer
+from bayescausal.priors.models import Models
 from bayescausal.priors.settings import Settings
 from bayescausal.search.catalogue import is_acyclic
 from bayescausal.search.discovery import search
@@ -25,7 +26,7 @@ LINGAM = Settings(mechanisms="linear", noise="mixture")
 class Run:
     def __init__(self, data, settings=GAUSSIAN, knowledge=None, confounders=False, cycles=False, power=1.0, **options):
         self.table = prepare(data, **options)
-        self.scorer, self.names = Scorer(self.table, settings), [column.name for column in self.table.columns]
+        self.scorer, self.names = Scorer(Models(self.table, settings)), [column.name for column in self.table.columns]
         constraints = (knowledge or Knowledge()).on(self.table.names, cycles=cycles)
         self.found = search(
             self.scorer, constraints, confounders=confounders, cycles=cycles, seed=0, temper=lambda units: power

@@ -15,6 +15,7 @@ from bayescausal.inference.kernels.elementary import (
     dot,
     invert,
     normalise,
+    vectorised,
 )
 from bayescausal.inference.kernels.layout import (
     FIRST_ACTIVE,
@@ -80,7 +81,7 @@ def build_components(
         weights[c, 0] = log_weight
 
 
-@compiled
+@vectorised
 def _combine(weights: Matrix, rows: Matrix, count: int, out: Matrix) -> None:
     """out = weights @ rows, three rows at a time to spare loads and stores."""
     last = len(rows) - 1
@@ -94,7 +95,7 @@ def _combine(weights: Matrix, rows: Matrix, count: int, out: Matrix) -> None:
                 out[c, i] += first * rows[f, i] + second * rows[g, i] + third * rows[h, i]
 
 
-@compiled
+@vectorised
 def closed_chunk(
     layout: Layout, chunk: Vector, eta: Matrix, weights: Matrix, spare: Matrix, wanted: bool, push: Matrix, sums: Matrix
 ) -> float:

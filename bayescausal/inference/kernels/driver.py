@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bayescausal.inference.kernels.elementary import LOG_TWO_PI, cholesky, compiled, dot, exported
-from bayescausal.inference.kernels.layout import CHUNK, FIRST_ACTIVE, SLOT, SLOTS, START, STOP, Layout
+from bayescausal.inference.kernels.elementary import LOG_TWO_PI, cholesky, compiled, dot, exported, workspace
+from bayescausal.inference.kernels.layout import FIRST_ACTIVE, SLOT, SLOTS, START, STOP, Layout
 from bayescausal.inference.kernels.posterior import log_posterior
 
 _TOLERANCE = 0.01  # nats that one more step may still promise
@@ -84,7 +84,7 @@ def run(layout: Layout, points: np.ndarray, extra: np.ndarray, steps: int, hopel
 @exported
 def gram(layout: Layout) -> np.ndarray:
     """Weighted products of the features within each predictor. The last column pairs them with the values."""
-    design, weighted = layout.design, np.empty(CHUNK, np.float32)
+    design, weighted = layout.design, workspace(1)[0]
     products = np.zeros((len(design), len(design) + 1))
     for chunk in layout.chunks:
         start, count, m = chunk[START], chunk[STOP] - chunk[START], 0

@@ -7,12 +7,16 @@ from llvmlite import ir
 from numba import extending, types
 
 from bayescausal.inference.compiling import cached_compiler, njit
+from bayescausal.inference.kernels.layout import CHUNK
 
 _FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}  # all but the promise that nothing is infinite or NaN
-_INNER = {"error_model": "numpy", "fastmath": _FAST, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _SHARED = ("specs/ladder.py", "specs/responses/*.py")
-exported = cached_compiler("inference/kernels/*.py", *_SHARED, fastmath=_FAST)
-compiled, inlined = njit(**_INNER), njit(forceinline=True, **_INNER)
+exported = cached_compiler("inference/kernels/*.py", *_SHARED, fastmath=False)
+compiled = njit(fastmath=False, **_INNER)
+# A loop with fast arithmetic rounds differently on its vector and scalar paths, and takes the scalar one if what it
+# writes lies within a few vectors of what it reads. So such loops write only to `workspace`, which nothing is near.
+vectorised, inlined = njit(fastmath=_FAST, **_INNER), njit(fastmath=_FAST, forceinline=True, **_INNER)
 intrinsic: Any = extending.intrinsic
 
 Single = Any  # a float32 scalar
@@ -96,6 +100,12 @@ def dot(first: np.ndarray, second: np.ndarray, count: int) -> Single:
 
 
 @compiled
+def workspace(rows: int) -> np.ndarray:
+    """Rows as long as a chunk, between two that are left unused."""
+    return np.empty((rows + 2, CHUNK), np.float32)[1:-1]
+
+
+@vectorised
 def normalise(logits: np.ndarray, kinds: int, count: int, log_total: np.ndarray, inverse: np.ndarray) -> None:
     """Log-sum-exp down the rows. Afterwards `logits * inverse` are the shares."""
     for i in range(count):

@@ -1,5 +1,6 @@
-"""A form and its rows as plain arrays, which is all that the kernels see."""
+"""A spec and its rows as plain arrays, which is all that the kernels see."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,20 @@ LOADINGS_AT, TARGETS, SPREADS_AT, DIMENSION, FIRST_TARGET = range(5)
 START, STOP, REGIME, GROUP, FIRST_ACTIVE = range(5)
 
 
+class Family(IntEnum):
+    """Names the compiled loop that matches a response's density."""
+
+    MIXTURE = 0
+    LAPLACE = 1
+    STUDENT = 2
+    GENERALISED = 3
+    ORDINAL = 4
+    CATEGORICAL = 5
+    COUNT = 6
+    SHARED_SCALE = 7  # the mixed model's intercepts
+    NONE = 8
+
+
 class Layout(NamedTuple):
     design: np.ndarray  # (features, rows); any of a warp come last
     slots: np.ndarray  # (features,) the linear predictor that each feature adds to
@@ -31,6 +46,6 @@ class Layout(NamedTuple):
     joint: np.ndarray  # (joint components, sources): each source's component; empty unless in closed form
     warp_basis: np.ndarray  # (parameters, pieces); its parameters are the last in theta
     warp_counts: np.ndarray  # (chunks, pieces)
-    feedback: np.ndarray  # Form.inner_slopes; empty unless a loop
+    feedback: np.ndarray  # Spec.inner_slopes; empty unless a loop
     prior: np.ndarray  # (2, parameters): means and standard deviations
     constant: float

@@ -3,13 +3,12 @@
 import numpy as np
 
 from bayescausal.inference.kernels.district import build_components, closed_chunk, directions_of, pull_back_components
-from bayescausal.inference.kernels.elementary import LOG_TWO_PI, ZERO, add_scaled, compiled, dot, f4
+from bayescausal.inference.kernels.elementary import LOG_TWO_PI, ZERO, add_scaled, compiled, dot, f4, workspace
 from bayescausal.inference.kernels.feedback import is_stable, log_jacobian
-from bayescausal.inference.kernels.layout import CHUNK, FAMILY, REGIME, SIZE, SLOT, SLOTS, START, STOP, Layout
+from bayescausal.inference.kernels.layout import FAMILY, REGIME, SIZE, SLOT, SLOTS, START, STOP, Family, Layout
 from bayescausal.inference.kernels.quadrature import independent_chunk
 from bayescausal.inference.kernels.responses import WORK_ROWS
 from bayescausal.inference.kernels.shapes import derive_loadings, derive_shapes, pull_back_loadings, pull_back_shapes
-from bayescausal.specs.responses.base import Family
 
 
 @compiled
@@ -71,7 +70,7 @@ def log_posterior(layout: Layout, theta: np.ndarray, gradient: np.ndarray) -> fl
     derive_loadings(theta, layout.causes, loadings)
     pull, pull_loadings = np.zeros(shapes.shape), np.zeros(loadings.shape)
     spare_rows = 2 + 2 * width + components if components else 3 + 2 * slots + len(layout.nodes)
-    memory = np.empty((2 * slots + WORK_ROWS + 2 * largest + spare_rows, CHUNK), np.float32)
+    memory = workspace(2 * slots + WORK_ROWS + 2 * largest + spare_rows)
     eta, push, work, spare = (
         memory[:slots],
         memory[slots : 2 * slots],

@@ -5,7 +5,7 @@ A single variable or a loop has no hidden cause, and its grid is one node.
 
 import numpy as np
 
-from bayescausal.inference.kernels.elementary import ONE, ZERO, add_scaled, compiled, dot, f4, normalise
+from bayescausal.inference.kernels.elementary import ONE, ZERO, add_scaled, compiled, dot, f4, normalise, vectorised
 from bayescausal.inference.kernels.layout import (
     FIRST_ACTIVE,
     GROUP,
@@ -49,7 +49,7 @@ def _shift(eta: Matrix, loadings: Matrix, node: Vector, count: int, out: Matrix)
             out[slot, i] = eta[slot, i] + f4(offset)
 
 
-@compiled
+@vectorised
 def independent_chunk(
     layout: Layout, chunk: Vector, eta: Matrix, shapes: np.ndarray, loadings: Matrix, work: Matrix, spare: Matrix,
     wanted: bool, push: Matrix, pull: np.ndarray, pull_loadings: Matrix,
@@ -79,7 +79,7 @@ def independent_chunk(
         for i in range(count):
             share[i] = weight[i] * joint[q, i] * inverse[i]
             mass += share[i]
-        if mass < 1e-3:
+        if mass * len(nodes) < 3e-3:  # all such nodes together move no gradient
             continue
         _shift(eta, loadings, nodes[q], count, shifted)
         _members(layout, chunk, shifted, shapes, total, work, share, pushed, pull)

@@ -12,21 +12,20 @@ from bayescausal.inference.kernels.elementary import (
     ONE,
     TWO,
     ZERO,
-    compiled,
     exp,
     f4,
     log,
     log1p,
     normalise,
     softplus,
+    vectorised,
 )
-from bayescausal.inference.kernels.layout import EVEN, FAMILY, INFLATED, SIZE, Matrix, Vector
-from bayescausal.specs.responses.base import Family
+from bayescausal.inference.kernels.layout import EVEN, FAMILY, INFLATED, SIZE, Family, Matrix, Vector
 
 WORK_ROWS = 8  # and two for each component or level
 
 
-@compiled
+@vectorised
 def _mixture(
     value: Vector, eta: Matrix, size: int, shape: Vector, floor: float, density: Vector, work: Matrix,
     weight: Vector, push: Matrix, pull: Vector,
@@ -72,7 +71,7 @@ def _mixture(
         pull[2 * size + k] += by_variance / 2
 
 
-@compiled
+@vectorised
 def _even_mixture(
     value: Vector, eta: Matrix, size: int, shape: Vector, floor: float, density: Vector, work: Matrix,
     weight: Vector, push: Matrix, pull: Vector,
@@ -107,7 +106,7 @@ def _even_mixture(
         pull[2 * size + k] += widen / 2
 
 
-@compiled
+@vectorised
 def _symmetric(
     value: Vector, eta: Matrix, family: int, shape: Vector, floor: float, density: Vector, work: Matrix,
     weight: Vector, push: Matrix, pull: Vector,
@@ -150,7 +149,7 @@ def _symmetric(
     pull[2] += total
 
 
-@compiled
+@vectorised
 def _ordinal(
     code: Vector, eta: Matrix, size: int, shape: Vector, density: Vector, work: Matrix,
     weight: Vector, push: Matrix, pull: Vector,
@@ -177,7 +176,7 @@ def _ordinal(
         pull[2 * size + code[i]] += weight[i]
 
 
-@compiled
+@vectorised
 def _categorical(
     code: Vector, eta: Matrix, size: int, density: Vector, work: Matrix, weight: Vector, push: Matrix
 ) -> None:
@@ -193,7 +192,7 @@ def _categorical(
             push[k, i] = weight[i] * (f4(code[i] == k) - shares[k, i] * inverse[i])
 
 
-@compiled
+@vectorised
 def _count(
     value: Vector, code: Vector, eta: Matrix, shape: Vector, density: Vector, work: Matrix,
     weight: Vector, push: Matrix, pull: Vector,
@@ -218,7 +217,7 @@ def _count(
         pull[1 + code[i]] += weight[i]
 
 
-@compiled
+@vectorised
 def _plain(
     source: Vector, value: Vector, code: Vector, eta: Matrix, shape: Vector, floor: float, density: Vector,
     work: Matrix, weight: Vector, push: Matrix, pull: Vector,
@@ -238,7 +237,7 @@ def _plain(
         _symmetric(value, eta, family, shape, floor, density, work, weight, push, pull)
 
 
-@compiled
+@vectorised
 def respond(
     source: Vector, value: Vector, code: Vector, eta: Matrix, shape: Vector, floor: float, density: Vector,
     work: Matrix, weight: Vector, push: Matrix, pull: Vector,

@@ -16,10 +16,10 @@ from bayescausal.inference.kernels.layout import (
     SIZE,
     SPREADS_AT,
     TARGETS,
+    Family,
 )
 from bayescausal.specs import ladder
 from bayescausal.specs.responses import noises
-from bayescausal.specs.responses.base import Family
 from bayescausal.specs.responses.discrete import FAR
 
 _gap_and_fan, _rung = compiled(ladder.gap_and_fan), compiled(ladder.rung)

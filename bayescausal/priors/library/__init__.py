@@ -1,1 +1,1 @@
-"""One file for each way that a variable can depend on its causes. Each defines MECHANISM."""
+"""The ways that a variable can depend on its causes, and the families of its distribution given them."""

@@ -2,38 +2,28 @@
 
 from itertools import combinations
 
-import numpy as np
-
+from bayescausal.priors import defaults
+from bayescausal.priors.choices import Mechanism
 from bayescausal.priors.library.curved import curves
-from bayescausal.priors.mechanism import Mechanism, Node
-from bayescausal.specs.arrays import Array, Namespace
-from bayescausal.specs.terms import Block, Inputs, Term, numbered
-
-_MOST_PRODUCTS = 60
+from bayescausal.priors.node import Node
+from bayescausal.specs.blocks import Block, numbered
+from bayescausal.specs.terms import Product, Term
 
 
-def _width(node: Node, pair: tuple[int, int]) -> int:
-    return node.rows.scales[pair[0]].linear_width * node.rows.scales[pair[1]].linear_width
+def _products(node: Node) -> dict[str, Product]:
+    names, scales = node.rows.names, node.rows.scales
+    pairs = combinations(node.parents, 2)
+    return {f"{names[i]} * {node.edge(j)} interaction": Product(scales[i].line, scales[j].line) for i, j in pairs}
 
 
-def product(node: Node, pair: tuple[int, int]) -> Term:
-    def features(xp: Namespace, inputs: Inputs) -> Array:
-        first, second = (node.rows.scales[parent].linear(xp, inputs.values[parent]) for parent in pair)
-        return xp.concatenate(
-            [first[..., k : k + 1] * second for k in range(node.rows.scales[pair[0]].linear_width)], -1
-        )
-
-    name = f"{node.rows.names[pair[0]]} * {node.edge(pair[1])} interaction"
-    width = node.priors.interaction / np.sqrt(len(node.parents) * (len(node.parents) - 1) / 2)
-    return Term(Block.normal(name, 0, width, numbered(_width(node, pair))), ("product", pair), features)
-
-
-def products(node: Node) -> list[Term]:
-    return curves(node) + [product(node, pair) for pair in combinations(node.parents, 2)]
+def terms(node: Node) -> list[Term]:
+    products = _products(node)
+    width = node.priors.interaction / len(products) ** 0.5
+    return curves(node) + [Term(Block.normal(name, 0, width, numbered(b.width)), b) for name, b in products.items()]
 
 
 def suits(node: Node) -> bool:
-    return 0 < sum(_width(node, pair) for pair in combinations(node.parents, 2)) <= _MOST_PRODUCTS
+    return 0 < sum(basis.width for basis in _products(node).values()) <= defaults.MOST_PRODUCTS
 
 
-MECHANISM = Mechanism("interaction", 0.05, suits, products)
+INTERACTION = Mechanism("interaction", defaults.MECHANISM_WEIGHTS["interaction"], suits, terms)

@@ -1,20 +1,22 @@
 """A straight line in each parent: LiNGAM, or a generalised linear model for a discrete variable."""
 
-from bayescausal.priors.mechanism import Mechanism, Node
-from bayescausal.specs.terms import Block, Term
+from dataclasses import replace
+
+from bayescausal.priors import defaults
+from bayescausal.priors.choices import Mechanism
+from bayescausal.priors.node import Node
+from bayescausal.specs.blocks import Block
+from bayescausal.specs.terms import Term
 
 
 def slope(node: Node, parent: int) -> Term:
     scale = node.rows.scales[parent]
-    return Term(
-        Block.normal(f"{node.edge(parent)} slope", 0, node.priors.slope, scale.linear_labels),
-        ("linear", parent),
-        lambda xp, inputs: scale.linear(xp, inputs.values[parent]),
-    )
+    block = Block.normal(f"{node.edge(parent)} slope", 0, node.priors.slope, scale.line_labels)
+    return Term(replace(block, edge=node.edge(parent), per_unit=node.scale.slope_unit(scale)), scale.line)
 
 
 def slopes(node: Node) -> list[Term]:
-    return [slope(node, parent) for parent in node.parents]
+    return node.remember("slopes", lambda: [slope(node, parent) for parent in node.parents]).copy()
 
 
-MECHANISM = Mechanism("linear", 0.6, lambda node: True, slopes, takes_hidden_causes=True)
+LINEAR = Mechanism("linear", defaults.MECHANISM_WEIGHTS["linear"], lambda node: True, slopes, takes_hidden_causes=True)

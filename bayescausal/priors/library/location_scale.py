@@ -1,37 +1,28 @@
 """Curves for the mean, and an error whose spread varies smoothly with each parent."""
 
-import numpy as np
-
-from bayescausal.priors.curves import fitted_widths
-from bayescausal.priors.library.curved import curves, plain_pilot
-from bayescausal.priors.mechanism import Mechanism, Node
-from bayescausal.specs.terms import Block, Term, numbered
-
-_TERMS = 8
+from bayescausal.priors import defaults
+from bayescausal.priors.choices import Mechanism
+from bayescausal.priors.library.curved import curves, plain_pilot, roughness
+from bayescausal.priors.node import Node, cosines_of
+from bayescausal.priors.roughness import spread_widths
+from bayescausal.specs.blocks import Block, numbered
+from bayescausal.specs.terms import Term
 
 
 def spread(node: Node, parent: int) -> Term:
-    scale, pilot = node.rows.scales[parent], plain_pilot(node)
-
-    def term(widths: np.ndarray) -> Term:
-        return Term(
-            Block.normal(f"{node.edge(parent)} spread", 0, widths, numbered(len(widths))),
-            ("bounded", parent),
-            lambda xp, inputs: scale.bounded(xp, inputs.values[parent], len(widths)),
-        )
-
-    widest = term(np.full(scale.bounded_width(_TERMS), node.priors.spread))
-    if not scale.curve_terms:
-        return widest
-    # A softened logarithm of the residuals' size, which rises by about 0.65 for each unit of log scale.
-    size = np.log(np.abs(pilot.residuals) + 0.3 * np.abs(pilot.residuals).mean()) / 0.65
-    estimates = node.rows.features(widest, pilot.rows) @ (size - size.mean()) / len(size)
-    fading = np.arange(1, len(estimates) + 1) ** -1.5
-    return term(fitted_widths(fading, estimates, size.var() / len(size), 2 * node.priors.spread))
+    scale, basis = node.rows.scales[parent], node.rows.scales[parent].line
+    name = f"{node.edge(parent)} spread"
+    if not scale.bends:
+        return Term(Block.normal(name, 0, node.priors.spread, numbered(basis.width)), basis)
+    cosines, width = cosines_of(node.rows, parent), defaults.SPREAD_REACH * node.priors.spread
+    widths = spread_widths(node.rows, plain_pilot(node), cosines, roughness(), width, defaults.SPREAD_FADING).seen
+    return Term(Block.normal(name, 0, widths, numbered(len(widths))), cosines)
 
 
-def spreads(node: Node) -> list[Term]:
-    return [spread(node, parent) for parent in node.parents]
-
-
-MECHANISM = Mechanism("location-scale", 0.1, lambda node: node.is_continuous and bool(node.parents), curves, spreads)
+LOCATION_SCALE = Mechanism(
+    "location-scale",
+    defaults.MECHANISM_WEIGHTS["location-scale"],
+    lambda node: node.is_continuous and bool(node.parents),
+    curves,
+    lambda node: [spread(node, parent) for parent in node.parents],
+)

@@ -44,7 +44,7 @@ class Move(NamedTuple):
     cost: float  # of scoring it, in pairs of continuous variables
 
 
-class Joins:
+class DistrictMoves:
     def __init__(self, sets: ParentSets, confounders: bool, cycles: bool, can_score: Callable[[Unit], bool]) -> None:
         self.sets, self.catalogue, self.screen = sets, sets.catalogue, sets.screen
         self.confounders, self.cycles, self._can_score = confounders, cycles, cache(can_score)

@@ -9,11 +9,11 @@ from scipy.special import xlogy
 
 from bayescausal.graphs.units import Unit
 from bayescausal.graphs.walks import reachable
-from bayescausal.priors.mechanism import chosen_mechanisms
+from bayescausal.priors.choices import chosen_mechanisms
+from bayescausal.priors.models import Models
 from bayescausal.search.screen.features import Features
 from bayescausal.search.screen.moments import fit_district, fit_loop
 from bayescausal.search.screen.regressions import Basis, Design, error_shapes, regress
-from bayescausal.specs.rows import Rows
 
 _FLEXIBLE_COST = 1.5  # the log prior odds of a straight line against the other mechanisms
 _LOADING_COST = 1.0
@@ -23,14 +23,17 @@ _DEPENDENCE_CELLS = 400_000  # rows times variables
 class Screen:
     """A variable is seen in up to three views: straight, flexible, and flexible on its normal scores."""
 
-    def __init__(self, rows: Rows, order: list[int]) -> None:
-        curved = [mechanism.name for mechanism in chosen_mechanisms(rows.settings.mechanisms)] != ["linear"]
+    def __init__(self, models: Models, order: list[int]) -> None:
+        rows, settings = models.rows, models.settings
+        chosen = (chosen_mechanisms(settings.mechanisms_of(name)) for name in rows.table.names)
+        curved = any(mechanism.name != "linear" for mechanisms in chosen for mechanism in mechanisms)
         self.row_count = len(rows)
         self.features = features = Features(rows, order, curved)
         columns = [rows.table.columns[position] for position in order[: len(rows.table.names)]]
         self.is_measured = [column.kind == "continuous" and column.atom is None for column in columns]
         self._shapes = [
-            error_shapes()[: None if m and rows.settings.noise != "gaussian" else 0] for m in self.is_measured
+            error_shapes()[: None if measured and settings.noise_of(column.name) != "gaussian" else 0]
+            for column, measured in zip(columns, self.is_measured, strict=True)
         ]
         self._entropies = [
             _entropy(rows.values[:, j], rows.weight) if column.levels else 0.0

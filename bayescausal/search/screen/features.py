@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from bayescausal.priors.node import cosines_of, curve_terms
 from bayescausal.search.screen.regressions import Basis, Design
-from bayescausal.specs.arrays import NUMPY
 from bayescausal.specs.rows import Rows
+from bayescausal.specs.terms import Inputs
 
 _CURVE_WIDTHS = np.array([0.5, 0.35, 0.2, 0.1, 0.06])  # prior standard deviations, as are the next two
 _SLOPE_WIDTH, _PRODUCT_WIDTH = 0.8, 0.3
@@ -50,11 +51,13 @@ class Features:
 
     def _parts_of(self, rows: Rows, column: int, kept: np.ndarray, curved: bool) -> Parts:
         scale, values = rows.scales[column], rows.values[kept, column]
-        straight = _common_levels(values) if scale.column.kind == "categorical" else scale.linear(NUMPY, values)
+        straight = _common_levels(values) if scale.column.kind == "categorical" else scale.linear(values)
         line = self._add(straight, _SLOPE_WIDTH)
         bends, spread, ranks = [], line if curved else [], []
-        if curved and scale.curve_terms:
-            cosines = scale.bounded(NUMPY, values, min(scale.curve_terms, len(_CURVE_WIDTHS)))
+        if curved and scale.bends:
+            cosines = cosines_of(rows, column)(
+                Inputs({column: values}, None, {}, {}), min(curve_terms(scale), len(_CURVE_WIDTHS))
+            )
             bends = self._add(cosines / np.sqrt(2), _CURVE_WIDTHS[: cosines.shape[1]])
             spread = bends[:2]
             _, level, counts = np.unique(values, return_inverse=True, return_counts=True)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayescausal.priors import defaults
 from bayescausal.search.compiling import fast_kernel
-from bayescausal.specs import ladder
 from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.responses.noises import Mixture
 
 _BINS = 64
 _REACH, _SQUEEZE = 3.2, 0.25  # a residual r falls at r / (1 + squeeze |r|), between -reach and reach
@@ -39,11 +40,10 @@ class Basis(NamedTuple):
 def error_shapes() -> np.ndarray:
     """(bins, shapes): log densities of a fixed draw of standardised mixtures, over that of the Gaussian."""
     squeezed = np.linspace(-_REACH, _REACH, _BINS)
-    at = (squeezed / (1 - _SQUEEZE * np.abs(squeezed)))[:, None, None]
-    drawn = np.random.default_rng(0).standard_normal((_SHAPES // 2, len(ladder.LABELS)))
-    weight, mean, variance = ladder.components_of(NUMPY, ladder.PRIOR_MEAN + ladder.PRIOR_SD * drawn, 5)
-    density = (weight / np.sqrt(variance) * np.exp(-((at - mean) ** 2) / variance / 2)).sum(-1)
-    ratio = np.log(density + 1e-4 / (1 + at[:, 0] ** 2)) + at[:, 0] ** 2 / 2
+    at, (mean, sd) = (squeezed / (1 - _SQUEEZE * np.abs(squeezed)))[:, None], np.array(defaults.LADDER)
+    drawn = mean + sd * np.random.default_rng(0).standard_normal((_SHAPES // 2, len(mean)))
+    density = np.exp(Mixture(defaults.COMPONENTS).log_density(NUMPY, at, np.ones(()), 0.0, drawn))
+    ratio = np.log(np.sqrt(2 * np.pi) * density + 1e-4 / (1 + at**2)) + at**2 / 2
     return np.hstack([ratio, ratio[::-1]]).astype(np.float32)
 
 

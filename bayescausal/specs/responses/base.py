@@ -1,40 +1,33 @@
 """What every response distribution offers."""
 
 from abc import ABC, abstractmethod
-from enum import IntEnum
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from bayescausal.specs.arrays import Array, Namespace
-from bayescausal.specs.terms import Block
+from bayescausal.specs.plain import Plain
+
+# What the predictors are: a location and a log scale; one log odds; one for each level; or a log mean.
+Link = Literal["identity", "logit", "softmax", "log"]
 
 
-class Family(IntEnum):
-    """Names the compiled loop that matches a response's density."""
-
-    MIXTURE = 0
-    LAPLACE = 1
-    STUDENT = 2
-    GENERALISED = 3
-    ORDINAL = 4
-    CATEGORICAL = 5
-    COUNT = 6
-    SHARED_SCALE = 7  # the mixed model's intercepts
-
-
-class Response(ABC):
+class Response(Plain, ABC):
     """`predictors` has the linear predictors along its last axis and `shape` the shape parameters.
 
     Their leading axes broadcast against `value`, which is in the units of Table.values.
     """
 
-    name: str
-    family: Family
-    size: int = 0  # mixture components or levels
+    link: ClassVar[Link]
 
-    def blocks(self, variable: str, width: float) -> list[Block]:
-        """The shape parameters, in order."""
-        return []
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int:
+        """Its mixture components or levels."""
+        return 0
 
     @abstractmethod
     def log_density(self, xp: Namespace, value: Array, predictors: Array, shape: Array) -> Array: ...

@@ -1,38 +1,45 @@
 """Levels and counts."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from bayescausal.specs.arrays import NUMPY, Array, Namespace, log_sigmoid, pick, take_last
-from bayescausal.specs.responses.base import Family, Response
-from bayescausal.specs.terms import Block, numbered
+from bayescausal.specs.responses.base import Response
 
 
-class _Ordered(Response):
+class Ordered(Response):
     """A counterfactual keeps the row's rank, so that a higher predictor never gives a lower value."""
 
     @abstractmethod
-    def _cdf(self, value: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray: ...
+    def cdf(self, value: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def _quantile(self, rank: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray: ...
+    def quantile(self, rank: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray: ...
 
     def rank(
         self, rng: np.random.Generator, value: np.ndarray, predictors: np.ndarray, shape: np.ndarray
     ) -> np.ndarray:
-        low, high = self._cdf(value - 1, predictors, shape), self._cdf(value, predictors, shape)
+        low, high = self.cdf(value - 1, predictors, shape), self.cdf(value, predictors, shape)
         return low + (high - low) * rng.random(high.shape)
 
     def counterfactual(
         self, rng: np.random.Generator, value: np.ndarray, predictors: np.ndarray, new: np.ndarray, shape: np.ndarray
     ) -> np.ndarray:
-        moved = self._quantile(self.rank(rng, value, predictors, shape), new, shape)
+        moved = self.quantile(self.rank(rng, value, predictors, shape), new, shape)
         return np.where((new == predictors).all(-1), value, moved)
 
 
-class Levels(_Ordered):
+@dataclass(frozen=True)
+class Levels(Ordered):
+    levels: int
+
+    @property
+    def size(self) -> int:
+        return self.levels
+
     @abstractmethod
     def log_probabilities(self, xp: Namespace, predictors: Array, shape: Array) -> Array:
         """Of every level, along the last axis."""
@@ -49,10 +56,10 @@ class Levels(_Ordered):
     def mean(self, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
         return self.probabilities(predictors, shape) @ np.arange(self.size)
 
-    def _cdf(self, value: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    def cdf(self, value: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
         return (self.probabilities(predictors, shape) * (np.arange(self.size) <= value[..., None])).sum(-1)
 
-    def _quantile(self, rank: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    def quantile(self, rank: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
         return 1.0 * (self.probabilities(predictors, shape).cumsum(-1)[..., :-1] < rank[..., None]).sum(-1)
 
 
@@ -62,20 +69,20 @@ FAR = 1e3  # stands for the infinite outer cut points
 class Ordinal(Levels):
     """Ordered logit, with cut points centred on zero. With two levels it is logistic regression."""
 
-    family = Family.ORDINAL
+    link = "logit"
 
-    def __init__(self, levels: int) -> None:
-        self.size, self.name = levels, "logistic" if levels == 2 else "ordered logit"
+    @property
+    def name(self) -> str:
+        return "logistic" if self.size == 2 else "ordered logit"
 
-    def blocks(self, variable: str, width: float) -> list[Block]:
-        if self.size == 2:
-            return []
-        return [Block.normal(f"{variable} log gaps", np.log(6 / self.size), 0.8 * width, numbered(self.size - 2))]
-
-    def log_probabilities(self, xp: Namespace, predictors: Array, shape: Array) -> Array:
+    def cut_points(self, xp: Namespace, shape: Array) -> Array:
+        """With the two outer ones. The shape parameters are the log gaps."""
         gaps = xp.exp(shape[..., : self.size - 2, None])
         cut, gap = np.arange(-1, self.size), np.arange(self.size - 2)[:, None]
-        cuts = (gaps * ((cut > gap) - 0.5)).sum(-2) + FAR * ((cut == self.size - 1) - 1.0 * (cut < 0))
+        return (gaps * ((cut > gap) - 0.5)).sum(-2) + FAR * ((cut == self.size - 1) - 1.0 * (cut < 0))
+
+    def log_probabilities(self, xp: Namespace, predictors: Array, shape: Array) -> Array:
+        cuts = self.cut_points(xp, shape)
         low, high, centre = cuts[..., :-1], cuts[..., 1:], predictors[..., :1]
         return log_sigmoid(xp, centre - low) + log_sigmoid(xp, high - centre) + xp.log1p(-xp.exp(low - high))
 
@@ -83,10 +90,7 @@ class Ordinal(Levels):
 class Categorical(Levels):
     """Softmax, with one predictor for each level."""
 
-    name, family = "softmax", Family.CATEGORICAL
-
-    def __init__(self, levels: int) -> None:
-        self.size = levels
+    name, link = "softmax", "softmax"
 
     def log_probabilities(self, xp: Namespace, predictors: Array, shape: Array) -> Array:
         return predictors - xp.logsumexp(predictors, axis=-1, keepdims=True)
@@ -102,13 +106,11 @@ class Categorical(Levels):
         return 1.0 * (clocks / after).argmin(-1)
 
 
-class Count(_Ordered):
+@dataclass(frozen=True)
+class Count(Ordered):
     """Negative binomial with a log link. The Poisson is its limit at high concentration."""
 
-    name, family = "negative binomial", Family.COUNT
-
-    def blocks(self, variable: str, width: float) -> list[Block]:
-        return [Block.normal(f"{variable} log concentration", 2.5, 2 * width)]
+    name, link = "negative binomial", "log"
 
     def log_density(self, xp: Namespace, value: Array, predictors: Array, shape: Array) -> Array:
         concentration, odds = xp.exp(shape[..., 0]), predictors[..., 0] - shape[..., 0]
@@ -126,11 +128,11 @@ class Count(_Ordered):
         concentration = np.exp(shape[..., 0])
         return concentration, concentration / (concentration + self.mean(predictors, shape))
 
-    def _cdf(self, value: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    def cdf(self, value: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
         concentration, chance = self._parameters(predictors, shape)
         return (value >= 0) * special.betainc(concentration, np.maximum(value, 0) + 1, chance)
 
-    def _quantile(self, rank: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    def quantile(self, rank: np.ndarray, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
         from scipy.stats import nbinom
 
         rank, concentration, chance = np.broadcast_arrays(

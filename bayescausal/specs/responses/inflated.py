@@ -1,27 +1,34 @@
 """One value, usually zero, that occurs far more often than the rest of the distribution explains."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import expit
 
 from bayescausal.specs.arrays import NUMPY, Array, Namespace, log_sigmoid
-from bayescausal.specs.responses.base import Family, Response
-from bayescausal.specs.terms import Block
+from bayescausal.specs.responses.base import Response
 
 
+@dataclass(frozen=True, eq=False)
 class Inflated(Response):
     """The last predictor is the log odds of the atom. A count can also reach zero by itself."""
 
-    def __init__(self, base: Response, atom: float) -> None:
-        self.base, self.atom = base, atom
-        self.name, self.family, self.size = f"inflated {base.name}", base.family, base.size
+    base: Response
+    atom: float
+    is_count: bool = False
 
-    def blocks(self, variable: str, width: float) -> list[Block]:
-        return self.base.blocks(variable, width)
+    @property
+    def name(self) -> str:
+        return f"inflated {self.base.name}"
+
+    @property
+    def size(self) -> int:
+        return self.base.size
 
     def log_density(self, xp: Namespace, value: Array, predictors: Array, shape: Array) -> Array:
         inflated = log_sigmoid(xp, predictors[..., -1])
         ordinary = log_sigmoid(xp, -predictors[..., -1]) + self.base.log_density(xp, value, predictors, shape)
-        at_atom = xp.logaddexp(inflated, ordinary) if self.family == Family.COUNT else inflated
+        at_atom = xp.logaddexp(inflated, ordinary) if self.is_count else inflated
         return xp.where((value >= self.atom) & (value <= self.atom), at_atom, ordinary)
 
     def draw(self, rng: np.random.Generator, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:

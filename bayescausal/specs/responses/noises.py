@@ -1,25 +1,22 @@
 """Error families: mean zero and, but for Student's t, variance one."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from bayescausal.specs import ladder
 from bayescausal.specs.arrays import NUMPY, Array, Namespace, pick, take_last
-from bayescausal.specs.responses.base import Family
-from bayescausal.specs.terms import Block
+from bayescausal.specs.plain import Plain
 
 
-class Noise(ABC):
+class Noise(Plain, ABC):
     """An error of a given scale, widened by a floor that stands for rounding."""
 
-    name: str
-    family: Family
-    components = 0
-
-    def blocks(self, variable: str, width: float) -> list[Block]:
-        return []
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
 
     @abstractmethod
     def log_density(self, xp: Namespace, error: Array, scale: Array, floor: float, shape: Array) -> Array: ...
@@ -31,32 +28,28 @@ class Noise(ABC):
     def draw(self, rng: np.random.Generator, scale: np.ndarray, floor: float, shape: np.ndarray) -> np.ndarray: ...
 
 
+@dataclass(frozen=True)
 class Mixture(Noise):
-    """The Gaussian is the mixture of one."""
+    """A ladder of Gaussians. The Gaussian is the mixture of one."""
 
-    family = Family.MIXTURE
+    components: int
 
-    def __init__(self, components: int) -> None:
-        self.components = components
-        self.name = "gaussian" if components == 1 else "mixture"
+    @property
+    def name(self) -> str:
+        return "gaussian" if self.components == 1 else "mixture"
 
-    def blocks(self, variable: str, width: float) -> list[Block]:
-        count = ladder.parameter_count(self.components)
-        name = f"{variable} shape, {self.components} components"
-        block = Block(name, ladder.PRIOR_MEAN[:count], width * ladder.PRIOR_SD[:count], ladder.LABELS[:count])
-        return [block] if count else []
-
-    def _components(self, xp: Namespace, scale: Array, floor: float, shape: Array) -> tuple[Array, Array, Array]:
+    def moments(self, xp: Namespace, scale: Array, floor: float, shape: Array) -> tuple[Array, Array, Array]:
+        """The components' weights, means and standard deviations, along a new last axis."""
         weight, mean, variance = ladder.components_of(xp, shape, self.components)
         return weight, scale[..., None] * mean, xp.sqrt(scale[..., None] ** 2 * variance + floor**2)
 
     def log_density(self, xp: Namespace, error: Array, scale: Array, floor: float, shape: Array) -> Array:
-        weight, mean, sd = self._components(xp, scale, floor, shape)
+        weight, mean, sd = self.moments(xp, scale, floor, shape)
         parts = xp.log(weight / sd) - ((error[..., None] - mean) / sd) ** 2 / 2
         return xp.logsumexp(parts, axis=-1) - np.log(2 * np.pi) / 2
 
     def cdf(self, error: np.ndarray, scale: np.ndarray, floor: float, shape: np.ndarray) -> np.ndarray:
-        weight, mean, sd = self._components(NUMPY, scale, floor, shape)
+        weight, mean, sd = self.moments(NUMPY, scale, floor, shape)
         return (weight * special.ndtr((error[..., None] - mean) / sd)).sum(-1)
 
     def draw(self, rng: np.random.Generator, scale: np.ndarray, floor: float, shape: np.ndarray) -> np.ndarray:
@@ -66,40 +59,40 @@ class Mixture(Noise):
         return scale * mean + np.sqrt(scale**2 * variance + floor**2) * rng.standard_normal(scale.shape)
 
 
-class _Symmetric(Noise):
-    """A family whose floor adds to its scale."""
+class Scaled(Noise):
+    """A family that is given by its standard member. Its floor adds to its scale."""
 
     @abstractmethod
-    def _log_density(self, xp: Namespace, size: Array, shape: Array) -> Array: ...
+    def standard_log_density(self, xp: Namespace, error: Array, shape: Array) -> Array: ...
 
     @abstractmethod
-    def _beyond(self, size: np.ndarray, shape: np.ndarray) -> np.ndarray:
-        """The probability of a larger absolute value."""
+    def standard_cdf(self, error: np.ndarray, shape: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray: ...
+    def standard_draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray: ...
 
     def log_density(self, xp: Namespace, error: Array, scale: Array, floor: float, shape: Array) -> Array:
         total = xp.sqrt(scale**2 + floor**2)
-        return self._log_density(xp, xp.abs(error) / total, shape) - xp.log(total)
+        return self.standard_log_density(xp, error / total, shape) - xp.log(total)
 
     def cdf(self, error: np.ndarray, scale: np.ndarray, floor: float, shape: np.ndarray) -> np.ndarray:
-        return 0.5 + np.sign(error) * (1 - self._beyond(np.abs(error) / np.hypot(scale, floor), shape)) / 2
+        return self.standard_cdf(error / np.hypot(scale, floor), shape)
 
     def draw(self, rng: np.random.Generator, scale: np.ndarray, floor: float, shape: np.ndarray) -> np.ndarray:
-        return np.hypot(scale, floor) * self._draw(rng, scale.shape, shape)
+        return np.hypot(scale, floor) * self.standard_draw(rng, scale.shape, shape)
 
 
-class Laplace(_Symmetric):
-    name, family = "laplace", Family.LAPLACE
+@dataclass(frozen=True)
+class Laplace(Scaled):
+    name = "laplace"
 
-    def _log_density(self, xp: Namespace, size: Array, shape: Array) -> Array:
-        return -np.sqrt(2.0) * size - np.log(2.0) / 2
+    def standard_log_density(self, xp: Namespace, error: Array, shape: Array) -> Array:
+        return -np.sqrt(2.0) * xp.abs(error) - np.log(2.0) / 2
 
-    def _beyond(self, size: np.ndarray, shape: np.ndarray) -> np.ndarray:
-        return np.exp(-np.sqrt(2.0) * size)
+    def standard_cdf(self, error: np.ndarray, shape: np.ndarray) -> np.ndarray:
+        return 0.5 - np.sign(error) * np.expm1(-np.sqrt(2.0) * np.abs(error)) / 2
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
+    def standard_draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
         return rng.laplace(0, np.sqrt(0.5), size)
 
 
@@ -109,20 +102,18 @@ def student_constants(xp: Namespace, gammaln: Array, parameter: Array) -> tuple[
     return freedom, gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - xp.log(np.pi * freedom) / 2
 
 
-class StudentT(_Symmetric):
-    name, family = "student-t", Family.STUDENT
+@dataclass(frozen=True)
+class StudentT(Scaled):
+    name = "student-t"
 
-    def blocks(self, variable: str, width: float) -> list[Block]:
-        return [Block.normal(f"{variable} log(degrees of freedom - 2)", 1.0, width)]
-
-    def _log_density(self, xp: Namespace, size: Array, shape: Array) -> Array:
+    def standard_log_density(self, xp: Namespace, error: Array, shape: Array) -> Array:
         freedom, peak = student_constants(xp, xp.gammaln, shape[..., 0])
-        return peak - (freedom + 1) / 2 * xp.log1p(size**2 / freedom)
+        return peak - (freedom + 1) / 2 * xp.log1p(error**2 / freedom)
 
-    def _beyond(self, size: np.ndarray, shape: np.ndarray) -> np.ndarray:
-        return 2 * special.stdtr(student_constants(np, special.gammaln, shape[..., 0])[0], -size)
+    def standard_cdf(self, error: np.ndarray, shape: np.ndarray) -> np.ndarray:
+        return special.stdtr(student_constants(np, special.gammaln, shape[..., 0])[0], error)
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
+    def standard_draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
         return rng.standard_t(student_constants(np, special.gammaln, shape[..., 0])[0], size)
 
 
@@ -133,27 +124,21 @@ def generalised_constants(xp: Namespace, gammaln: Array, parameter: Array) -> tu
     return power, xp.exp(log_width), xp.log(power / 2) - log_width - gammaln(1 / power)
 
 
-class GeneralisedGaussian(_Symmetric):
-    name, family = "generalised-gaussian", Family.GENERALISED
+@dataclass(frozen=True)
+class GeneralisedGaussian(Scaled):
+    name = "generalised-gaussian"
 
-    def blocks(self, variable: str, width: float) -> list[Block]:
-        return [Block.normal(f"{variable} log(power - 1)", 0.8, 1.3 * width)]
-
-    def _log_density(self, xp: Namespace, size: Array, shape: Array) -> Array:
+    def standard_log_density(self, xp: Namespace, error: Array, shape: Array) -> Array:
         power, width, peak = generalised_constants(xp, xp.gammaln, shape[..., 0])
-        return peak - xp.exp(xp.minimum(power * xp.log(size / width + 1e-15), 60.0))
+        return peak - xp.exp(xp.minimum(power * xp.log(xp.abs(error) / width + 1e-15), 60.0))
 
-    def _beyond(self, size: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    def standard_cdf(self, error: np.ndarray, shape: np.ndarray) -> np.ndarray:
         power, width, _ = generalised_constants(np, special.gammaln, shape[..., 0])
-        log_decay = power * np.log(size / width + 1e-15)
-        flat = 1 - size / width / special.gamma(1 + 1 / power)  # where a high power underflows
-        return np.where(log_decay < -30, flat, special.gammaincc(1 / power, np.exp(np.minimum(log_decay, 60))))
+        log_decay = power * np.log(np.abs(error) / width + 1e-15)
+        flat = np.abs(error) / width / special.gamma(1 + 1 / power)  # where a high power underflows
+        within = np.where(log_decay < -30, flat, special.gammainc(1 / power, np.exp(np.minimum(log_decay, 60))))
+        return 0.5 + np.sign(error) * within / 2
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
+    def standard_draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
         power, width, _ = generalised_constants(np, special.gammaln, shape[..., 0])
         return rng.uniform(-1, 1, size) * width * rng.gamma(1 + 1 / power, size=size) ** (1 / power)
-
-
-def noise_named(name: str, components: int) -> Noise:
-    others = {noise.name: noise for noise in (Mixture(1), Laplace(), StudentT(), GeneralisedGaussian())}
-    return Mixture(components) if name == "mixture" else others[name]

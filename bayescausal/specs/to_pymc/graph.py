@@ -1,229 +1,218 @@
 """A graph as a PyMC model. It is the definition of what the engine computes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayescausal.data.table import Table
 from bayescausal.graphs.graph import Graph
-from bayescausal.priors.forms import check_prior_names, forms_of
-from bayescausal.specs.arrays import NUMPY, Array
+from bayescausal.graphs.units import Unit
+from bayescausal.specs.arrays import Array
 from bayescausal.specs.assembly import causal_stages, units_of
-from bayescausal.specs.evaluator import Observed, conditional_log_density
+from bayescausal.specs.evaluator import advance, equilibrium, log_likelihood, observed, predict
 from bayescausal.specs.hidden import HiddenCause
-from bayescausal.specs.naming import choice_name, dimension_name, parameter_name, safe, slopes_in_units
-from bayescausal.specs.rows import Rows
-from bayescausal.specs.spec import CONJUGATE_RIDGE, Form
-from bayescausal.specs.terms import Block, Inputs
+from bayescausal.specs.marginal import Observed, conditional_log_density
+from bayescausal.specs.naming import safe
+from bayescausal.specs.spec import Spec, is_stable
+from bayescausal.specs.terms import Inputs
+from bayescausal.specs.to_pymc.distributions import averaged, custom, distribution, hidden_distribution
+from bayescausal.specs.to_pymc.parameters import Parameters, dimension, parameters_of
 
 
-@dataclass(frozen=True)
-class _UnitParameters:
-    forms: list[Form]
-    choice: Array
-    thetas: list[Array]
-    hidden: list[list[Array]]
-
-
-def build_model(rows: Rows, graph: Graph) -> pm.Model:
-    table = rows.table
+def build_model(
+    table: Table, graph: Graph, specs_of: Callable[[Unit], Sequence[Spec]], hidden_values: bool
+) -> pm.Model:
     units = units_of(graph, table)
-    check_prior_names(rows, units)
-    filled = table.values.copy()
-    filled[np.isnan(filled)] = table.imputations[:1].ravel()
-    values: dict[int, Array] = {j: pt.as_tensor(filled[:, j]) for j in range(len(table.names), len(table.columns))}
-    inputs = Inputs(values, table.groups, dict(enumerate(table.was_shifted.T)))
     with pm.Model(coords={"row": table.row_labels}) as model:
-        parameters = {unit: _unit_parameters(forms_of(rows, unit)) for unit in dict.fromkeys(units)}
+        builder = _Builder(model, table, hidden_values)
+        parameters = {unit: parameters_of(specs_of(unit), table.names) for unit in dict.fromkeys(units)}
         for stage in causal_stages(graph):
-            position = table.position(stage[0])
+            positions = [table.position(name) for name in stage]
             if len(stage) > 1:
-                values |= _loop(parameters[units[position]], inputs, filled)
+                builder.add_loop(parameters[units[positions[0]]], positions)
             else:
-                values[position] = 1.0 * _variable(parameters[units[position]], position, inputs)
+                builder.add_variable(parameters[units[positions[0]]], positions[0])
     return model
 
 
-def _unit_parameters(forms: list[Form]) -> _UnitParameters:
-    choice = pm.Categorical(choice_name(forms), [form.weight for form in forms]) if len(forms) > 1 else pt.constant(0)
-    thetas = [_theta(form) for form in forms]
-    slopes = [slopes_in_units(form, theta) for form, theta in zip(forms, thetas, strict=True)]
-    for name in (name for name in slopes[0] if name not in forms[0].rows.names):  # a column keeps its own name
-        pm.Deterministic(name, pt.stack([each[name] for each in slopes])[choice])
-    drawn: dict[str, Array] = {}
-    for form, theta in zip(forms, thetas, strict=True):
-        for cause in form.causes:
-            if cause.name not in drawn:
-                drawn[cause.name] = _hidden(cause, theta[form.span(cause.shapes)], len(form.rows.table.values))
-    return _UnitParameters(forms, choice, thetas, [[drawn[cause.name] for cause in form.causes] for form in forms])
-
-
-def _shared(name: str, create: Callable[[], Array]) -> Array:
-    model = pm.modelcontext(None)
-    return model[name] if name in model.named_vars else create()
-
-
-def _dimension(name: str, labels: Sequence[str]) -> str:
-    pm.modelcontext(None).add_coord(dimension_name(name), labels)
-    return dimension_name(name)
-
-
-def _normal(name: str, block: Block, sd: Array = None) -> Array:
-    def create() -> Array:
-        if block.labels:
-            return pm.Normal(name, block.mean, block.sd if sd is None else sd, dims=_dimension(name, block.labels))
-        return pm.Normal(name, block.mean[0], block.sd[0] if sd is None else sd)
-
-    return pt.atleast_1d(_shared(name, create))
-
-
-def _theta(form: Form) -> Array:
-    if not form.conjugate:
-        return _joined(form, [_normal(parameter_name(form, block), block) for block in form.blocks])
-    variance = pm.InverseGamma(parameter_name(form, form.blocks[-1]), form.conjugate_freedom / 2, CONJUGATE_RIDGE / 2)
-    sd = pt.sqrt(variance / CONJUGATE_RIDGE)
-    coefficients = [_normal(parameter_name(form, block), block, sd) for block in form.blocks[:-1]]
-    return _joined(form, [*coefficients, pt.log(variance)[None] / 2])
-
-
-def _joined(form: Form, parts: list[Array]) -> Array:
-    """PyTensor broadcasts only along axes that it knows to have length one, so it must know every length."""
-    return pt.specify_shape(pt.concatenate(parts), len(form.prior_mean))
-
-
-def _padded(shape: Array) -> Array:
-    """PyMC takes no empty parameter. Only a warp counts from the end, and nothing counts past its own."""
-    return pt.concatenate([shape, pt.zeros((*shape.shape[:-1], 1))], -1) if shape.type.shape[-1] == 0 else shape
-
-
-def _hidden(cause: HiddenCause, shape: Array, count: int) -> Array:
-    """Forward draws use it, but it is no free variable: the log density integrates it out, which samplers need."""
-    values = pm.CustomDist.dist(
-        _padded(shape),
-        np.zeros(cause.width),
-        random=lambda shape, _, rng, size: cause.draw(rng, tuple(size), shape),
-        signature="(s),(w)->(w)",
-        size=(count,),
-        class_name="HiddenCause",
-    )
-    values.name = cause.name
-    return values
-
-
-def _variable(unit: _UnitParameters, position: int, inputs: Inputs) -> Array:
-    """Its density is conditional on the members of its district that come before it."""
-    rows, members = unit.forms[0].rows, unit.forms[0].members
-    member, earlier = members.index(position), [m for m, j in enumerate(members) if j in inputs.values]
-    observed, was_set = rows.table.values[:, position], rows.table.was_set[:, position]
-    dtype = "float64" if rows.table.columns[position].kind == "continuous" else "int64"
-    typical = np.quantile(rows.scales[position].sample, 0.5, method="lower")
-    cells = np.nan_to_num(observed, nan=typical).astype(dtype)
-
-    # PyMC hands a distribution its parameters by position. Here they have names. Past the third, each has a last axis.
-    given: dict[Any, Array] = {"choice": unit.choice, "is set": was_set, "set to": was_set * cells}
-    for m in earlier:
-        given[m] = pt.stack([inputs.values[members[m]], 1.0 * rows.table.was_set[:, members[m]]], -1)
-    for k, (form, theta) in enumerate(zip(unit.forms, unit.thetas, strict=True)):
-        for m in (*earlier, member):
-            given[k, m, "predictors"] = form.predictors(pt, theta, m, inputs)
-            given[k, m, "shape"] = _padded(form.shape(pt, theta, m, inputs))
-        if form.causes:
-            given[k, "theta"], given[k, "forward"] = theta, form.predictors(pt, theta, member, inputs, unit.hidden[k])
-
-    def log_density(value: Array, *parameters: Array) -> Array:
-        known, density = dict(zip(given, parameters, strict=True)), pt.zeros(())
-        for k, form in enumerate(unit.forms):
-            seen = [(m, known[m][..., 0], known[m][..., 1] > 0) for m in earlier] + [
-                (member, 1.0 * value, known["is set"])
-            ]
-            each = [
-                Observed(m, cell, is_set, known[k, m, "predictors"], known[k, m, "shape"]) for m, cell, is_set in seen
-            ]
-            if form.causes:
-                own = conditional_log_density(pt, form, _joined(form, [known[k, "theta"].flatten()]), each)
-            else:
-                own = form.equations[member].response.log_density(pt, each[0].value, *each[0][3:])
-            density = pt.where(pt.eq(known["choice"], k), own, density) if k else own
-        levels = len(rows.table.columns[position].levels) or np.inf
-        possible = (value >= 0) & (value < levels) if dtype == "int64" else np.array(True)
-        return pt.where(possible, pt.where(known["is set"], 0.0, density), -np.inf)
-
-    def draw(*parameters: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
-        known = dict(zip(given, parameters, strict=True))
-        k = int(np.ravel(known["choice"])[0])
-        predictors = known[(k, "forward") if unit.forms[k].causes else (k, member, "predictors")]
-        predictors = np.broadcast_to(
-            predictors, (*(np.shape(known["is set"]) if size is None else size), predictors.shape[-1])
-        )
-        drawn = unit.forms[k].equations[member].response.draw(rng, predictors, known[k, member, "shape"])
-        return np.where(known["is set"], known["set to"], drawn).astype(dtype)
-
-    return pm.CustomDist(
-        safe(rows.names[position]),
-        *given.values(),
-        logp=log_density,
-        random=draw,
-        support_point=lambda value, *_: pt.full_like(value, typical),
-        signature="(),(),()," + ",".join(f"(a{k})" for k in range(len(given) - 3)) + "->()",
-        dtype=dtype,
-        observed=np.ma.array(cells, mask=np.isnan(observed)) if np.isnan(observed).any() else cells,
-        dims="row",
-    )
-
-
-def _loop(unit: _UnitParameters, inputs: Inputs, filled: np.ndarray) -> dict[int, Array]:
-    """The members of a loop are one joint variable, since none of them comes first."""
-    rows, members = unit.forms[0].rows, unit.forms[0].members
-    was_set, observed = rows.table.was_set[:, members], filled[:, members]
-    name = safe(", ".join(rows.names[j] for j in members) + " loop")
-    outside = sorted({parent for each in unit.forms[0].equations for parent in each.node.parents} - set(members))
-    sizes = [len(form.prior_mean) for form in unit.forms]
-
-    def given(parents: Array, inside: Array) -> Inputs:
-        values = {j: parents[:, k + 1] for k, j in enumerate(outside)} | {
-            j: inside[:, m] for m, j in enumerate(members)
+class _Builder:
+    def __init__(self, model: pm.Model, table: Table, hidden_values: bool) -> None:
+        self.model, self.table, self.hidden_values = model, table, hidden_values
+        self.names, self.count = [column.name for column in table.columns], model.dim_lengths["row"]
+        self.filled = table.values.copy()
+        self.filled[np.isnan(self.filled)] = table.imputations[:1].ravel()
+        self.values = {
+            j: self._data(self.names[j], self.filled[:, j]) for j in range(len(table.names), len(self.names))
         }
-        return inputs._replace(values=values)
+        group = self._data(table.group_name, table.groups) if table.group_labels else None
+        shifted, was_set = (
+            {
+                j: self._data(f"{self.names[j]} {what}", 1 * cells) if cells.any() else np.False_
+                for j, cells in enumerate(marks.T)
+            }
+            for what, marks in (("is shifted", table.was_shifted), ("is set", table.was_set))
+        )
+        self.inputs = Inputs(self.values, group, shifted, was_set)
+        self.hidden: dict[str, Array] = {}
 
-    def log_density(value: Array, choice: Array, parents: Array, _: Array, *thetas: Array) -> Array:
-        densities = []
-        for form, flat in zip(unit.forms, map(pt.flatten, thetas), strict=True):
-            theta, known = _joined(form, [flat]), given(parents, value)
-            total = form.log_jacobian(pt, theta, was_set)
-            for m, equation in enumerate(form.equations):
-                predictors, shape = form.predictors(pt, theta, m, known), form.shape(pt, theta, m, known)
-                total += ~was_set[:, m] * equation.response.log_density(pt, value[:, m], predictors, shape)
-            densities.append(total)
-        return pt.stack(densities)[pt.flatten(choice)[0]]
+    def _unused(self, name: str) -> str:
+        name = safe(name)
+        while name in self.table.names or name in self.model.named_vars:
+            name += "'"
+        return name
 
-    def draw(choice: Any, parents: Any, _: Any, *thetas: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
-        k = int(np.ravel(choice)[0])
-        form, theta = unit.forms[k], thetas[k].reshape(-1, sizes[k])[0]
-        known = given(parents, np.zeros(observed.shape) + [rows.scales[j].centre for j in members])
-        drawn = [
-            equation.response.draw(rng, form.predictors(NUMPY, theta, m, known), form.shape(NUMPY, theta, m, known))
-            for m, equation in enumerate(form.equations)
+    def _data(self, name: str, cells: np.ndarray) -> Array:
+        return pm.Data(self._unused(name), cells, dims="row")
+
+    def _named(self, name: str, value: Array) -> Array:
+        """A node of the model's picture that is neither sampled nor stored."""
+        value.name = self._unused(name)
+        self.model.add_named_variable(value)
+        return value
+
+    def _hidden(self, cause: HiddenCause, shape: Array) -> Array:
+        """Unless it is a free variable, forward draws alone use it: the log density integrates it out."""
+        if cause.name not in self.hidden:
+            values = hidden_distribution(cause, shape, self.count)
+            if self.hidden_values:
+                dims = ("row", dimension(safe(cause.name), cause.loadings.labels)) if values.ndim > 1 else ("row",)
+                values = self.model.register_rv(values, safe(cause.name), dims=dims)
+            self.hidden[cause.name] = values if values.ndim > 1 else values[:, None]
+        return self.hidden[cause.name]
+
+    def add_variable(self, unit: Parameters, position: int) -> None:
+        member, column = unit.specs[0].members.index(position), self.table.columns[position]
+        is_discrete, missing = column.kind != "continuous", np.isnan(self.table.values[:, position])
+        cells = self.filled[:, position].astype(int if is_discrete else float)
+        data = cells if missing.any() else self._data(f"{column.name} data", cells)  # pm.Data holds no gaps
+        forms = list(zip(unit.specs, unit.thetas, strict=True))
+        hidden = [
+            [self._hidden(cause, spec.take(theta, cause.shapes)) for cause in spec.causes] for spec, theta in forms
         ]
-        return form.equilibrium(theta, np.where(was_set, observed, np.column_stack(drawn)), was_set)
+        fits = [predict(*form, member, self.inputs, causes) for form, causes in zip(forms, hidden, strict=True)]
+        forward = partial(averaged, [spec.equations[member].response for spec in unit.specs], is_discrete)
+        is_set = self.inputs.was_set[position]
+        given = (unit.choice, fits, *((None, None) if is_set is np.False_ else (is_set, data)), self.count)
+        is_marginal = hidden[0] and not self.hidden_values
+        variable = self._confounded(unit, member, forward, given, cells[0]) if is_marginal else forward(given)
+        shown = np.ma.array(cells, mask=missing) if missing.any() else data
+        variable = self.model.register_rv(
+            variable, safe(column.name), observed=shown, dims=("row",), default_transform=None
+        )
+        self.values[position] = variable.astype("float64")
 
-    stability = [
-        pt.where(pt.abs(pt.linalg.matrix_power(form.feedback(theta), 2**13)).sum() < 1, -form.log_stable_share, -np.inf)
-        for form, theta in zip(unit.forms, unit.thetas, strict=True)
-    ]
-    pm.Potential(f"{name} is stable", pt.stack(stability)[unit.choice])
-    loop = pm.CustomDist(
-        name,
-        unit.choice,
-        pt.stack([pt.zeros(len(observed)), *(inputs.values[j] for j in outside)], -1),
-        np.zeros(len(members)),
-        *unit.thetas,
-        logp=log_density,
-        random=draw,
-        signature="(),(o),(m)," + ",".join(f"(t{k})" for k in range(len(sizes))) + "->(m)",
-        observed=observed,
-        dims=("row", _dimension(name, [rows.names[j] for j in members])),
-    )
-    return {j: pm.Deterministic(safe(rows.names[j]), loop[:, m], dims="row") for m, j in enumerate(members)}
+    def _confounded(
+        self, unit: Parameters, member: int, forward: Callable[[Any], Array], given: Any, typical: float
+    ) -> Array:
+        """A district's member. It is drawn given the hidden causes, and its density is given the members before it."""
+        position, forms = unit.specs[0].members[member], list(zip(unit.specs, unit.thetas, strict=True))
+        column, earlier = self.table.columns[position], self._earlier_members(unit, position)
+        own = [
+            Observed(member, None, self.inputs.was_set[position], *predict(*form, member, self.inputs))
+            for form in forms
+        ]
+        shared = [
+            {b.name: theta[b.name] for c in spec.causes for b in (c.loadings, *c.shapes)} for spec, theta in forms
+        ]
+
+        def density(value: Array, parts: Any) -> Array:
+            _, causes, earlier, own = parts
+            each = zip(causes.specs, causes.thetas, earlier, own, strict=True)
+            found = causes.chosen(
+                [
+                    conditional_log_density(spec, theta, [*seen, last._replace(value=1.0 * value)])
+                    for spec, theta, seen, last in each
+                ]
+            )
+            possible = (value >= 0) & (value < (len(column.levels) or np.inf))
+            return found if column.kind == "continuous" else pt.where(possible, found, -np.inf)
+
+        return custom(
+            "Confounded",
+            (given, unit._replace(thetas=shared), earlier, own),
+            lambda parts: forward(parts[0]),
+            density,
+            support_point=lambda variable, *_: pt.full_like(variable, typical),
+            size=self.count,
+        )
+
+    def _earlier_members(self, unit: Parameters, position: int) -> list[list[Observed]]:
+        """In each form, those whose values tell of the hidden causes. Each is read through a node named `a <-> b`."""
+        found: list[list[Observed]] = [[] for _ in unit.specs]
+        for member, other in enumerate(unit.specs[0].members):
+            if other in self.values:
+                seen = [
+                    observed(spec, theta, member, self.inputs)
+                    for spec, theta in zip(unit.specs, unit.thetas, strict=True)
+                ]
+                pieces = [
+                    seen[0].value[:, None],
+                    (1.0 * pt.as_tensor(seen[0].is_set))[..., None],
+                    *(each.predictors for each in seen),
+                ]
+                widths = [1, 1, *(len(spec.equations[member].predictors) for spec in unit.specs)]
+                joined = pt.concatenate(
+                    [pt.broadcast_to(p, (self.count, w)) for p, w in zip(pieces, widths, strict=True)], 1
+                )
+                link = self._named(f"{self.names[other]} <-> {self.names[position]}", joined)
+                ends = np.cumsum(widths)
+                for own, each, start, stop in zip(found, seen, ends[1:], ends[2:], strict=False):
+                    predictors = pt.specify_shape(link[:, start:stop], (None, stop - start))
+                    own.append(Observed(member, link[:, 0], link[:, 1] > 0, predictors, each.shape))
+        return found
+
+    def add_loop(self, unit: Parameters, order: list[int]) -> None:
+        """The members are one joint variable, since none of them comes first."""
+        specs, members = unit.specs, unit.specs[0].members
+        names = [self.names[j] for j in members]
+        name = safe(", ".join(names) + " loop")
+        data = pm.Data(f"{name} data", self.filled[:, members], dims=("row", dimension(name, names)))
+        held = [self.inputs.was_set[j] for j in members]
+        read = {j: self.values[j] for j in specs[0].columns if j not in members}
+        inputs = Inputs(read, self.inputs.group, *({j: marks[j] for j in members} for marks in self.inputs[2:]))
+
+        def at(inputs: Inputs, cells: Array) -> Inputs:
+            return inputs._replace(values={**inputs.values, **{j: cells[:, m] for m, j in enumerate(members)}})
+
+        def draw(given: Any) -> Array:
+            own, inputs, cells, count = given
+            is_set, drawn = [inputs.was_set[j] for j in members], []
+            for spec, theta in zip(specs, own.thetas, strict=True):
+
+                def respond(m: int, predictors: Array, shape: Array, spec: Spec = spec) -> Array:
+                    return distribution(spec.equations[m].response, False, predictors, shape, count)
+
+                drawn.append(
+                    pt.stack(advance(spec, theta, range(len(members)), lambda _: at(inputs, cells), respond, is_set), 1)
+                )
+            return own.chosen(drawn)
+
+        def density(value: Array, given: Any) -> Array:
+            own, inputs, *_ = given
+            return own.chosen(
+                [log_likelihood(s, theta, at(inputs, value)) for s, theta in zip(specs, own.thetas, strict=True)]
+            )
+
+        joint = custom("Loop", (unit, inputs, data, self.count), draw, density, ndim_supp=1, size=self.count)
+        joint = self.model.register_rv(joint, name, observed=data, dims=self.model.named_vars_to_dims[data.name])
+        feedback = unit.chosen([spec.feedback(theta) for spec, theta in zip(specs, unit.thetas, strict=True)])
+        share = unit.chosen([pt.as_tensor(spec.log_stable_share) for spec in specs])
+        pm.Potential(f"{name} is stable", pt.where(is_stable(feedback), -share, -np.inf))
+
+        # A PyMC graph has no cycle, so `pm.do` on a member cannot reach one that was named before it. What it changed
+        # is therefore found out, and the whole loop settles again in a last set of variables, which the rest read.
+        spreads, pushes = [each.measured.standard.spread for each in specs[0].equations], [pt.zeros(())] * len(members)
+
+        def settled(m: int) -> Array:
+            return joint[:, m] + spreads[m] * equilibrium(feedback, pushes, held)[m]
+
+        for m in map(members.index, order):
+            value = pm.Deterministic(safe(names[m]), settled(m), dims="row")
+            is_done = pt.neq(value, settled(m))
+            pushes[m], held[m] = is_done * (value - joint[:, m]) / spreads[m], pt.maximum(held[m], is_done)
+        for m, j in enumerate(members):
+            self.values[j] = pm.Deterministic(self._unused(f"{names[m]} settled"), settled(m), dims="row")

@@ -14,15 +14,14 @@ from scipy import stats
 
 import bayescausal as bc
 from bayescausal.checks import path_model, predictive, priors, sample
-from bayescausal.checks.likelihood import log_likelihood
 from bayescausal.checks.missing_links import missing_links
-from bayescausal.checks.verdict import deciding_findings, verdict
+from bayescausal.checks.verdict import deciding_findings
 from bayescausal.inference.target import Target
 from bayescausal.options import Setup
-from bayescausal.priors.forms import forms_of
+from bayescausal.priors.models import Models
+from bayescausal.queries.likelihood import row_log_likelihoods
 from bayescausal.search.discovery import Diagnostics
 from bayescausal.specs.assembly import units_of
-from bayescausal.specs.rows import Rows
 
 GAUSSIAN = {"mechanisms": "linear", "noise": "gaussian"}
 CHAIN = "a -> b -> c"
@@ -30,6 +29,10 @@ CHAIN = "a -> b -> c"
 
 def gaussian(graph, rows=300, **options):
     return bc.simulate(graph, rows, noise="gaussian", **options)
+
+
+def fit_indices(posterior):
+    return path_model.fit_indices(posterior.models, posterior.weighing)
 
 
 def results(findings):
@@ -75,8 +78,8 @@ def test_none_of_the_candidates_fits_when_all_lack_a_link():
 )
 def test_misfit_is_named(simulating, graph, options, culprit):
     posterior = bc.fit(bc.simulate("a -> b", 600, coefficients=1, **simulating), graph, **options)
-    assert results(deciding_findings(posterior))[culprit] == "failed"
-    assert verdict(posterior).startswith("The graph does not fit")
+    assert results(deciding_findings(posterior.models, posterior.weighing))[culprit] == "failed"
+    assert posterior.verdict.startswith("The graph does not fit")
 
 
 @pytest.mark.parametrize(
@@ -98,9 +101,9 @@ def test_no_alarm_on_other_kinds_of_graph(graph, simulating, fitting):
 
 def test_replicas_keep_what_was_set_and_follow_the_mechanisms():
     posterior = bc.fit(experiment(), "a -> b -> c; a <-> b", interventions="done", groups="site", **GAUSSIAN)
-    fitted, chosen = sample.Fitted(posterior, [0]), np.arange(200)
-    a, b, c = predictive.replicate(posterior, fitted, chosen, np.random.default_rng(0))
-    was_set, real = fitted.rows.was_set[:, 1], fitted.rows.values
+    [fitted], chosen = sample.fitted_draws(posterior.models, posterior.weighing, [0]), np.arange(200)
+    a, b, c = predictive.replicate(fitted, chosen, np.random.default_rng(0))
+    was_set, real = fitted.models.rows.was_set[:, 1], fitted.models.rows.values
     assert (b[:, was_set] == real[was_set, 1]).all()
     assert abs(np.corrcoef(a[:, was_set].ravel(), b[:, was_set].ravel())[0, 1]) < 0.05
     free = np.corrcoef([each[:, ~was_set].ravel() for each in (a, b, c)])
@@ -111,7 +114,7 @@ def test_p_values_of_true_independencies_are_uniform():
     names = [f"v{k}" for k in range(24)]
     graph = "; ".join(f"{names[k // 2]} -> {names[k]}" for k in range(1, 24))
     fitted = bc.fit(gaussian(graph), graph, **GAUSSIAN)
-    tests = missing_links(fitted.rows, fitted.weighing.units, fitted.weighing.scores, 0)
+    tests = missing_links(fitted.models, fitted.weighing.units, fitted.weighing.scores, 0)
     p_values = np.array([test.p_value for test in tests.values()])
     assert len(p_values) > 400
     np.testing.assert_allclose(np.quantile(p_values, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.06)
@@ -127,14 +130,15 @@ def test_p_values_of_true_independencies_are_uniform():
 )
 def test_the_rows_likelihoods_sum_to_the_engines(graph, options):
     setup = Setup(experiment(60), {"interventions": "done", **options})
-    rows = Rows(setup.table(columns=["a", "b", "c"]), setup.settings)
+    models = Models(setup.table(columns=["a", "b", "c"]), setup.settings)
+    rows = models.rows
     rng = np.random.default_rng(0)
     for unit in set(units_of(bc.Graph(graph, cycles=True), rows.table)):
-        for form in forms_of(rows, unit):
+        for form in models[unit]:
             theta = form.prior_mean + 0.3 * form.prior_sd * rng.standard_normal((2, len(form.prior_sd)))
             prior = stats.norm.logpdf(theta, form.prior_mean, form.prior_sd).sum(1) - form.log_stable_share
-            total = log_likelihood(form, theta, np.arange(60)).sum(1)
-            np.testing.assert_allclose(total + prior, Target.of(form)(theta), atol=0.02, err_msg=form.name)
+            total = row_log_likelihoods(form, theta, rows, np.arange(60)).sum(1)
+            np.testing.assert_allclose(total + prior, Target.of(form, rows)(theta), atol=0.02, err_msg=form.name)
 
 
 def test_loo_matches_exact_leave_one_out_of_a_regression():
@@ -153,7 +157,7 @@ def test_fit_indices_of_a_chain_have_a_closed_form():
     precision = np.linalg.inv(data[["a", "b", "c"]].corr())
     chi_square = -300 * np.log(1 - precision[0, 2] ** 2 / (precision[0, 0] * precision[2, 2]))
     baseline = 300 * np.linalg.slogdet(precision)[1]
-    found = path_model.fit_indices(bc.fit(data, CHAIN, **GAUSSIAN))[1]
+    found = fit_indices(bc.fit(data, CHAIN, **GAUSSIAN))[1]
     assert found["chi_square"] == pytest.approx(chi_square)
     assert found["rmsea"] == pytest.approx(np.sqrt((chi_square - 1) / 300))
     assert found["cfi"] == pytest.approx(1 - (chi_square - 1) / (baseline - 3))
@@ -169,7 +173,7 @@ def test_fit_indices_of_a_chain_have_a_closed_form():
     ],
 )
 def test_degrees_of_freedom_count_identified_parameters(graph, freedom):
-    found = path_model.fit_indices(bc.fit(gaussian(graph, cycles=True), graph, cycles=True, **GAUSSIAN))[1]
+    found = fit_indices(bc.fit(gaussian(graph, cycles=True), graph, cycles=True, **GAUSSIAN))[1]
     assert found["degrees_of_freedom"] == freedom
     assert found["p_value"] > 0.01
 
@@ -178,7 +182,7 @@ def test_a_prior_at_odds_with_the_data_is_noticed():
     data = gaussian("a -> b", 60, coefficients=1)
     for prior, result in (((1, 1), "ok"), ((0, 0.12), "doubt")):
         posterior = bc.fit(data, "a -> b", priors={"edges": {("a", "b"): prior}}, **GAUSSIAN)
-        assert priors.prior_sensitivity(posterior, sample.Fitted(posterior, [0])).result == result
+        assert priors.prior_sensitivity(sample.fitted_draws(posterior.models, posterior.weighing, [0])).result == result
 
 
 @pytest.mark.parametrize("verb", [bc.direction, bc.discover])
@@ -210,10 +214,10 @@ def test_resampled_rows_keep_their_own_imputations(picked):
 def test_the_verdict_agrees_with_the_caution_and_the_search():
     posterior = bc.fit(gaussian(CHAIN), CHAIN, **GAUSSIAN)
     weighing = posterior.weighing
-    posterior.weighing = replace(weighing, caution=replace(weighing.caution, misfit=0.5))
-    assert "fits the data only roughly" in verdict(posterior)
+    posterior.weighing = replace(weighing, tempering=replace(weighing.tempering, misfit=0.5))
+    assert "fits the data only roughly" in posterior.verdict
     posterior.weighing = replace(weighing, diagnostics=Diagnostics("mcmc", 4, 0.4, False, True, 10))
-    assert verdict(posterior).endswith("but the search did not converge.")
+    assert posterior.verdict.endswith("but the search did not converge.")
 
 
 @pytest.mark.parametrize("keywords", [{"bootstrap": -1}, {"bootstrap": 2.5}, {"bootstrap": 10**6}, {"loo_rows": 0}])

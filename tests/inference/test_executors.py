@@ -10,7 +10,7 @@ import pytest
 import bayescausal as bc
 from bayescausal import options
 from bayescausal.inference import engine
-from bayescausal.specs.rows import Rows
+from bayescausal.priors.models import Models
 
 DATA = bc.simulate("a -> b -> c; a -> d", 100, noise="laplace")
 
@@ -55,7 +55,7 @@ def test_a_thread_pool_gives_the_local_result_and_stays_open(local):
 
 
 def test_a_process_pool_gives_the_local_result_from_one_copy_of_the_data(local, monkeypatch):
-    copies = counted(monkeypatch, Rows, "__reduce__")
+    copies = counted(monkeypatch, Models, "__reduce__")
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         assert_same(discover(executor=pool), local)
         assert len(copies) == 1
@@ -64,7 +64,7 @@ def test_a_process_pool_gives_the_local_result_from_one_copy_of_the_data(local, 
 
 def test_a_dask_cluster_gives_the_local_result_though_a_worker_dies(local, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    copies = counted(monkeypatch, Rows, "__reduce__")
+    copies = counted(monkeypatch, Models, "__reduce__")
     with (
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -74,7 +74,7 @@ def test_a_dask_cluster_gives_the_local_result_though_a_worker_dies(local, monke
         processes = client.run(os.getpid)
 
         def kill_a_worker_that_holds_the_data():
-            holders = next(found for key, found in client.who_has().items() if str(key).startswith("rows-"))
+            holders = next(found for key, found in client.who_has().items() if str(key).startswith("models-"))
             os.kill(processes[holders[0]], signal.SIGKILL)
 
         ended = after_tasks(monkeypatch, 2, kill_a_worker_that_holds_the_data)

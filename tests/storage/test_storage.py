@@ -13,11 +13,11 @@ import xarray as xr
 
 import bayescausal as bc
 from bayescausal.inference import engine
-from bayescausal.posterior import fingerprint
-from bayescausal.priors import equations
-from bayescausal.search.weighing import OwnModel, Weighing
-from bayescausal.specs.scales import Scale
-from bayescausal.storage import files as storage
+from bayescausal.inference.own_model import OwnModel
+from bayescausal.queries.draws import Draws
+from bayescausal.search.weighing import Weighing
+from bayescausal.specs.plain import to_records
+from bayescausal.storage import files
 
 FIXTURE = Path(__file__).parent / "fixtures" / "version_1.nc"
 QUICK = {"mechanisms": "linear", "noise": "laplace"}
@@ -29,16 +29,19 @@ def reloaded(posterior, folder):
 
 
 def assert_alike(loaded, posterior):
-    for field in fields(Weighing):
+    for field in (field for field in fields(Weighing) if field.init):
         np.testing.assert_equal(*(_plain(getattr(each.weighing, field.name)) for each in (loaded, posterior)))
     pd.testing.assert_frame_equal(loaded.table.frame(), posterior.table.frame())
     assert (loaded.call, loaded.knowledge, str(loaded)) == (posterior.call, posterior.knowledge, str(posterior))
-    assert loaded.rows.settings.priors == posterior.rows.settings.priors
-    np.testing.assert_equal(loaded.draws.drawn, posterior.draws.drawn)
+    assert loaded.models.settings == posterior.models.settings
+    for own, other in zip(
+        *(each.draws.parts(np.unique(each.draws.units)) for each in (loaded, posterior)), strict=True
+    ):
+        np.testing.assert_equal(*(part._replace(spec=to_records(part.spec)) for part in (own, other)))
 
 
 def _plain(value):
-    return [getattr(item, "forms", item) for item in value] if isinstance(value, list) else value
+    return [getattr(item, "specs", item) for item in value] if isinstance(value, list) else value
 
 
 def test_a_search_answers_alike_without_drawing_again(tmp_path, monkeypatch):
@@ -57,7 +60,8 @@ def test_a_search_answers_alike_without_drawing_again(tmp_path, monkeypatch):
 def test_lags_hidden_causes_and_own_models_survive(tmp_path):
     graph = "a -> b; a <-> b; a[-1] -> a"
     posterior = bc.compare(bc.simulate(graph, 80), {"mine": graph}, mechanisms="linear", noise="gaussian")
-    posterior.weighing = replace(posterior.weighing, own_models=(OwnModel("own", -500.0, 0.1, 0.0),))
+    weighing = replace(posterior.weighing, own_models=(OwnModel("own", -500.0, 0.1, 0.0),))
+    posterior = bc.Posterior(Draws(posterior.models, weighing), posterior.call)
     assert_alike(reloaded(posterior, tmp_path), posterior)
 
 
@@ -103,26 +107,21 @@ def test_a_changed_byte_is_noticed(tmp_path):
 
 def test_newer_foreign_and_missing_files_are_refused(tmp_path):
     with h5py.File(shutil.copy(FIXTURE, tmp_path / "newer.nc"), "r+") as file:
-        file.attrs["bayescausal_format"] = storage.FORMAT + 1
+        file.attrs["bayescausal_format"] = files.FORMAT + 1
     xr.Dataset({"a": 1}).to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
     for name, message in (("newer", "Upgrade"), ("other", "not a saved posterior"), ("absent", "no file")):
         with pytest.raises(bc.InputError, match=message):
             bc.load(tmp_path / f"{name}.nc")
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        (equations, "LOG_SCALE_PRIOR", (0.0, 2.0)),
-        (Scale, "linear", lambda self, xp, values: values[..., None]),
-        (fingerprint, "forms_of", lambda rows, unit: []),
-    ],
-    ids=["prior", "basis", "forms"],
-)
-def test_a_file_of_another_model_is_never_misread(change, monkeypatch):
-    monkeypatch.setattr(*change)
-    with pytest.raises(bc.InputError, match="differs from this version"):
-        bc.load(FIXTURE)
+def test_loading_gives_what_is_in_the_file_now(tmp_path):
+    import arviz as az
+
+    first, second = (bc.fit(bc.simulate(graph, 40), graph, **QUICK) for graph in ("a -> b", "c -> d"))
+    first.save(tmp_path / "study.nc")
+    held_open = az.from_netcdf(tmp_path / "study.nc")
+    assert reloaded(second, tmp_path).variables == ("c", "d")
+    assert "a -> b" in held_open["posterior"]
 
 
 def test_saving_replaces_a_posterior_but_never_a_table(tmp_path):

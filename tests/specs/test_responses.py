@@ -8,6 +8,7 @@ from scipy import stats
 
 from bayescausal.data.table import Column
 from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.bases import warp_knots
 from bayescausal.specs.ladder import components_of
 from bayescausal.specs.responses.continuous import Continuous, Warped
 from bayescausal.specs.responses.discrete import Categorical, Count, Ordinal
@@ -15,25 +16,32 @@ from bayescausal.specs.responses.inflated import Inflated
 from bayescausal.specs.responses.noises import GeneralisedGaussian, Laplace, Mixture, StudentT
 from bayescausal.specs.scales import Scale
 
-SCALE = Scale(Column("y", "continuous"), np.random.default_rng(0).gamma(3, 2, 300))
-NOISES = [Mixture(1), Mixture(2), Mixture(5), Laplace(), StudentT(), GeneralisedGaussian()]
-RESPONSES = [
-    *((Continuous(SCALE, noise, 0.05), 2) for noise in NOISES),
-    (Warped(SCALE, Mixture(3), 0.05, 1.0, 1), 2),
-    (Inflated(Continuous(SCALE, Mixture(3), 0.05), 0.0), 3),
-    (Ordinal(2), 1),
-    (Ordinal(5), 1),
-    (Categorical(3), 3),
-    (Count(), 1),
-    (Inflated(Count(), 0.0), 2),
+SCALE = Scale(0, Column("y", "continuous"), np.random.default_rng(0).gamma(3, 2, 300))
+KNOTS = warp_knots(SCALE, 17)
+NOISES = [
+    (Mixture(1), 0),
+    (Mixture(2), 3),
+    (Mixture(5), 4),
+    (Laplace(), 0),
+    (StudentT(), 1),
+    (GeneralisedGaussian(), 1),
+]
+RESPONSES = [  # with their numbers of predictors and of shape parameters
+    *((Continuous(SCALE.standard, noise, 0.05, 0.0), (2, count)) for noise, count in NOISES),
+    (Warped(SCALE.standard, Mixture(3), 0.05, 0.0, KNOTS), (2, 4 + len(KNOTS))),
+    (Inflated(Continuous(SCALE.standard, Mixture(3), 0.05, 0.0), 0.0), (3, 4)),
+    (Ordinal(2), (1, 0)),
+    (Ordinal(5), (1, 3)),
+    (Categorical(3), (3, 0)),
+    (Count(), (1, 1)),
+    (Inflated(Count(), 0.0, is_count=True), (2, 1)),
 ]
 each_response = pytest.mark.parametrize(("response", "width"), RESPONSES, ids=lambda item: getattr(item, "name", ""))
 
 
 def parameters(response, width):
     rng = np.random.default_rng(1)
-    shape = [block.mean + 0.5 * block.sd * rng.normal(size=len(block.mean)) for block in response.blocks("y", 1.0)]
-    return rng, rng.normal(0, 0.5, width), np.concatenate([*shape, []])
+    return rng, rng.normal(0, 0.5, width[0]), (0.2 + rng.normal(0, 0.5, width[1])) / np.arange(1, width[1] + 1)
 
 
 @each_response
@@ -62,7 +70,7 @@ def test_draws_have_uniform_ranks_and_the_stated_mean(response, width):
 def test_counterfactuals_keep_the_factual_and_follow_the_new_distribution(response, width):
     rng, predictors, shape = parameters(response, width)
     old = np.tile(predictors, (20_000, 1))
-    new, values = old + rng.normal(0, 0.5, width), response.draw(rng, old, shape)
+    new, values = old + rng.normal(0, 0.5, width[0]), response.draw(rng, old, shape)
     assert response.counterfactual(rng, values, old, old, shape) == pytest.approx(values)
     moved = response.counterfactual(rng, values, old, new, shape)
     assert stats.kstest(response.rank(rng, moved, new, shape), "uniform").pvalue > 1e-3

@@ -1,0 +1,107 @@
+"""A district's density with its hidden causes integrated out, one member after another."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescausal.specs.arrays import Array, Namespace, namespace
+from bayescausal.specs.ladder import components_of
+from bayescausal.specs.spec import Spec, Theta
+
+
+class Observed(NamedTuple):
+    """One member's rows."""
+
+    member: int  # its place among the form's equations
+    value: Array
+    is_set: Array
+    predictors: Array  # without the hidden causes
+    shape: Array
+
+
+def loadings(spec: Spec, theta: Theta, member: int) -> Array:
+    """(..., predictors, hidden dimensions): what each standard hidden value adds to one equation's predictors."""
+    columns, predictors = [], range(len(spec.equations[member].predictors))
+    for cause in spec.causes:
+        own = np.array([[target == (member, p) for target in cause.targets] for p in predictors])
+        xp = namespace(sizes := spec.take(theta, [cause.loadings]))
+        columns.append(
+            (cause.matrix(xp, sizes, spec.take(theta, cause.shapes))[..., None, :, :] * own[..., None]).sum(-2)
+        )
+    return xp.concatenate(columns, -1)
+
+
+def joint_log_densities(spec: Spec, theta: Theta, members: Sequence[Observed]) -> list[Array]:
+    """Of no member, the first, the first two and so on, jointly with each node or component along the last axis.
+
+    A member that was set counts for nothing.
+    """
+    xp = namespace(members[-1].predictors)
+    log_weights, parts = (_in_closed_form if spec.is_closed else _on_grid)(xp, spec, theta, members)
+    totals = [log_weights]
+    for each, part in zip(members, parts, strict=True):
+        totals.append(totals[-1] + xp.where(each.is_set[..., None], 0.0, part))
+    return totals
+
+
+def conditional_log_density(spec: Spec, theta: Theta, members: Sequence[Observed]) -> Array:
+    """Of the last member, given those before it."""
+    *_, before, after = joint_log_densities(spec, theta, members)
+    xp = namespace(after)
+    return xp.logsumexp(after, axis=-1) - xp.logsumexp(before, axis=-1)
+
+
+def _on_grid(xp: Namespace, spec: Spec, theta: Theta, members: Sequence[Observed]) -> tuple[Array, list[Array]]:
+    nodes, log_weights = spec.grid
+    parts = []
+    for each in members:
+        predictors = each.predictors[..., None, :] + (
+            nodes[:, None, :] * loadings(spec, theta, each.member)[..., None, :, :]
+        ).sum(-1)
+        response = spec.equations[each.member].response
+        parts.append(response.log_density(xp, each.value[..., None], predictors, each.shape[..., None, :]))
+    return log_weights, parts
+
+
+def _in_closed_form(xp: Namespace, spec: Spec, theta: Theta, members: Sequence[Observed]) -> tuple[Array, list[Array]]:
+    """Within a joint component all is Gaussian, so each member in turn updates the moments of the rest."""
+    joint, log_weights, hidden = spec.joint_components, 0.0, []
+    column = len(spec.equations)
+    for cause in spec.causes:
+        if cause.kind == "mixed":
+            weight, variance = cause.shared_scale
+            mean = 0 * weight
+        else:
+            weight, mean, variance = components_of(xp, spec.take(theta, cause.shapes), cause.components)
+        log_weights = log_weights + xp.log(weight)[..., joint[:, column]]
+        hidden += [(mean[..., joint[:, column]], variance[..., joint[:, column]])] * cause.width
+        column += cause.width
+    loads = [loadings(spec, theta, each.member)[..., 0, :, None] for each in members]
+    covariance = [
+        [sum(a[..., h, :] * b[..., h, :] * v for h, (_, v) in enumerate(hidden)) for b in loads] for a in loads
+    ]
+    errors = []
+    for i, each in enumerate(members):
+        response, chosen, scale = (
+            spec.equations[each.member].measured,
+            joint[:, each.member],
+            xp.exp(each.predictors[..., 1:2]),
+        )
+        weight, mean, variance = (moment[..., chosen] for moment in components_of(xp, each.shape, response.size))
+        log_weights = log_weights + xp.log(weight)
+        covariance[i][i] = covariance[i][i] + scale**2 * variance + response.floor**2
+        shared = sum(loads[i][..., h, :] * m for h, (m, _) in enumerate(hidden))
+        errors.append(
+            (response.latent(xp, each.value, each.shape) - each.predictors[..., 0])[..., None] - scale * mean - shared
+        )
+    parts = []
+    for i, each in enumerate(members):
+        spread = spec.equations[each.member].measured.standard.spread
+        parts.append(-(errors[i] ** 2 / covariance[i][i] + xp.log(2 * np.pi * covariance[i][i])) / 2 - np.log(spread))
+        for j in range(i + 1, len(members)):
+            gain = xp.where(each.is_set[..., None], 0.0, covariance[j][i] / covariance[i][i])
+            errors[j] = errors[j] - gain * errors[i]
+            for k in range(i + 1, j + 1):
+                covariance[j][k] = covariance[j][k] - gain * covariance[k][i]
+    return log_weights, parts
