@@ -2,14 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from bayescausal.errors import GraphError
 
-if TYPE_CHECKING:
-    from bayescausal.graphs.knowledge import Knowledge, Pair
+type Pair = tuple[str, str]
+
+
+class Statements(Protocol):
+    """What `constrain` reads of a Knowledge."""
+
+    certain_edges: tuple[Pair, ...]
+    impossible_edges: tuple[Pair, ...]
+    required_paths: tuple[Pair, ...]
+    forbidden_paths: tuple[Pair, ...]
+    unconfounded: tuple[Pair, ...]
+    exogenous: tuple[str, ...]
+    sinks: tuple[str, ...]
+    tier_of: dict[str, int]
+    edge_probabilities: dict[Pair, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +41,11 @@ class Constraints:
     forbidden_paths: tuple[tuple[int, int], ...]
 
 
-def constrain(knowledge: "Knowledge", names: Sequence[str], cycles: bool) -> Constraints:
+def constrain(knowledge: Statements, names: Sequence[str], cycles: bool) -> Constraints:
     at = {name: position for position, name in enumerate(names)}
     itself = np.eye(len(names), dtype=bool)
 
-    def matrix(pairs: Sequence["Pair"]) -> np.ndarray:
+    def matrix(pairs: Sequence[Pair]) -> np.ndarray:
         marked = np.zeros_like(itself)
         marked[[at[cause] for cause, _ in pairs], [at[effect] for _, effect in pairs]] = True
         return marked

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from bayescausal.errors import GraphError, unknown_name
-from bayescausal.graphs.constraints import Constraints, constrain
+from bayescausal.graphs.constraints import Constraints, Pair, constrain
 from bayescausal.graphs.formats.files import read_file
 from bayescausal.graphs.formats.tetrad import is_tetrad, read_tetrad
 from bayescausal.graphs.formats.text import arrows, quote, read_text
 from bayescausal.graphs.graph import Graph
 
-type Pair = tuple[str, str]
 type Pairs = str | Iterable[str | Iterable[str]]
 
 _PAIR_KEYWORDS = ("required", "forbidden", "required_paths", "forbidden_paths", "unconfounded")
