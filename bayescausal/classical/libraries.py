@@ -1,16 +1,14 @@
-"""Adapters for the searches in causal-learn and tetrad-port. Each library sees positions, never the user's names."""
+"""Adapters for the searches in causal-learn. The library sees positions, never the user's names."""
 
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayescausal.classical.problem import Problem
 from bayescausal.graphs.equivalence.classes import MarkedGraph
 from bayescausal.graphs.equivalence.marks import ARROW, CIRCLE, TAIL
 
 _CAUSAL_LEARN_MARKS = {0: "", -1: TAIL, 1: ARROW, 2: CIRCLE}
-_TETRAD_MARKS = {"-": TAIL, "<": ARROW, ">": ARROW, "o": CIRCLE}
 
 
 def pc(problem: Problem) -> MarkedGraph:
@@ -28,21 +26,6 @@ def fci(problem: Problem) -> MarkedGraph:
     selected = (found.graph == -1) & np.isin(found.graph.T, (-1, 2))
     found.graph[selected] = 2
     return _from_causal_learn(problem, found)
-
-
-def ges(problem: Problem) -> MarkedGraph:
-    from causallearn.search.ScoreBased import GES
-
-    found = GES.ges(problem.values, "local_score_BDeu" if problem.discrete else "local_score_BIC")
-    return _from_causal_learn(problem, found["G"])
-
-
-def fges(problem: Problem) -> MarkedGraph:
-    return _run_tetrad(problem, "fges", faithfulness_assumed=False)
-
-
-def gfci(problem: Problem) -> MarkedGraph:
-    return _run_tetrad(problem, "gfci", faithfulness_assumed=False, alpha=problem.alpha)
 
 
 def ica_lingam(problem: Problem) -> MarkedGraph:
@@ -71,16 +54,6 @@ def rcd(problem: Problem) -> MarkedGraph:
 
 def _from_causal_learn(problem: Problem, found: Any) -> MarkedGraph:
     return problem.marked(np.vectorize(_CAUSAL_LEARN_MARKS.__getitem__, otypes=["U1"])(found.graph.T))
-
-
-def _run_tetrad(problem: Problem, algorithm: str, **settings: Any) -> MarkedGraph:
-    from tetrad_port import TetradPort
-
-    found, _ = TetradPort().run(pd.DataFrame(problem.values), algorithm, **settings)
-    ends = np.full(problem.shape, "")
-    for left, symbol, right in map(str.split, found["edges"]):
-        ends[int(right), int(left)], ends[int(left), int(right)] = _TETRAD_MARKS[symbol[0]], _TETRAD_MARKS[symbol[-1]]
-    return problem.marked(ends)
 
 
 def _run_lingam(problem: Problem, model: Any) -> MarkedGraph:

@@ -15,17 +15,19 @@ class Method(NamedTuple):
     libraries: tuple[str, ...]
     max_variables: int
     max_rows: int | None = None
-    takes_categories: bool = False
+    takes_categories: bool = False  # if every column is discrete
+    mixes_kinds: bool = False  # takes categories beside numbers
     finds_loops: bool = False
 
 
-_CAUSAL_LEARN, _TETRAD, _SAT = ("causallearn",), ("tetrad_port",), ("pysat",)
+_CAUSAL_LEARN, _SAT = ("causallearn",), ("pysat",)
+_GES = Method("ges:ges", (), 200, mixes_kinds=True)
 METHODS = {
     "pc": Method("libraries:pc", _CAUSAL_LEARN, 100, takes_categories=True),
     "fci": Method("libraries:fci", _CAUSAL_LEARN, 40, takes_categories=True),
-    "gfci": Method("libraries:gfci", _TETRAD, 100),
-    "ges": Method("libraries:ges", _CAUSAL_LEARN, 40, takes_categories=True),
-    "fges": Method("libraries:fges", _TETRAD, 200),
+    "gfci": Method("gfci:gfci", (), 100, mixes_kinds=True),
+    "ges": _GES,
+    "fges": _GES,
     "ccd": Method("ccd:ccd", _CAUSAL_LEARN + _SAT, 25, takes_categories=True, finds_loops=True),
     "sat": Method("sat:sat", _SAT, 5, finds_loops=True),
     "ica-lingam": Method("libraries:ica_lingam", _CAUSAL_LEARN, 100),
@@ -62,9 +64,9 @@ def check_method_takes(name: str, table: Table) -> None:
             "Choose fewer with columns=, or use another method."
         )
     for column in table.columns:
-        if column.kind == "categorical" and not reads_categories(name, table):
-            able = ", ".join(other for other, method in METHODS.items() if method.takes_categories)
+        if column.kind == "categorical" and not (METHODS[name].mixes_kinds or reads_categories(name, table)):
+            able = ", ".join(other for other, method in METHODS.items() if method.mixes_kinds)
             raise DataError(
-                f"The method {name!r} needs numbers, but column {column.name!r} holds unordered categories. Exclude it "
-                f"or give it the type 'ordinal'. Only {able} take categories, and only if every column is discrete."
+                f"The method {name!r} needs numbers, but column {column.name!r} holds unordered categories. Exclude "
+                f"it, give it the type 'ordinal', or use a method that takes columns of every kind: {able}."
             )

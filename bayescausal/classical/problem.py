@@ -1,5 +1,6 @@
 """What every search is handed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,13 +14,14 @@ from bayescausal.graphs.graph import Graph
 @dataclass(frozen=True, eq=False)
 class Problem:
     names: tuple[str, ...]
-    values: np.ndarray  # (rows, variables), complete and shuffled; standardised unless `discrete`
-    discrete: bool  # the cells are codes of categories
+    values: np.ndarray  # (rows, variables), complete and shuffled; numbers are standardised, and centred in each group
+    categories: frozenset[int]  # the columns whose cells are codes of categories, from 0
     constraints: Constraints
     alpha: float
     cycles: bool
     members: int
     seed: int
+    groups: np.ndarray | None = None  # (rows,) each row's group, numbered from 0 without a gap
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -29,16 +31,19 @@ class Problem:
     @property
     def independence_test(self) -> str:
         """causal-learn's name for the test that suits the columns."""
-        return "chisq" if self.discrete else "fisherz"
+        return "chisq" if self.categories else "fisherz"
 
     def graph(self, edges: np.ndarray, confounded: np.ndarray | None = None) -> Graph:
         """The graph of a [cause, effect] matrix, with a hidden cause for each confounded pair."""
+        return self.named(np.argwhere(edges), () if confounded is None else np.argwhere(confounded))
 
-        def pairs(matrix: np.ndarray) -> list[tuple[str, str]]:
-            return [(self.names[a], self.names[b]) for a, b in np.argwhere(matrix)]
+    def named(self, edges: Iterable[Iterable[int]], confounded: Iterable[Iterable[int]] = ()) -> Graph:
+        """The graph of pairs of positions."""
 
-        hidden = [] if confounded is None else pairs(confounded)
-        return Graph(nodes=self.names, edges=pairs(edges), hidden=hidden, cycles=True)
+        def pairs(positions: Iterable[Iterable[int]]) -> list[tuple[str, str]]:
+            return [(self.names[a], self.names[b]) for a, b in positions]
+
+        return Graph(nodes=self.names, edges=pairs(edges), hidden=pairs(confounded), cycles=True)
 
     def marked(self, ends: np.ndarray, listed: tuple[Graph, ...] = ()) -> MarkedGraph:
         """The marked graph of a matrix whose [a, b] is the mark at b, or empty without an edge."""

@@ -10,9 +10,9 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bayescausal.classical.methods import METHODS, check_method_takes, method_names, reads_categories
+from bayescausal.classical.columns import read_columns
+from bayescausal.classical.methods import METHODS, check_method_takes, method_names
 from bayescausal.classical.problem import Problem
 from bayescausal.data.limits import MIN_ROWS
 from bayescausal.data.prepare import prepare
@@ -23,7 +23,6 @@ from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
 
 MEMBERS_TRIED = 100  # in search of those that need no repair
-LEAST_UNEXPLAINED = 1e-10  # of a column's variance, by the columns before it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,12 +88,13 @@ def propose(
     outputs, notes = {}, list[str]()
     rows = _usable_rows(table, seed, notes)
     for name in names:
-        method, discrete = METHODS[name], reads_categories(name, table)
+        method = METHODS[name]
         if len(used := rows[: method.max_rows]) < len(rows):
             notes.append(f"{name} used a random {len(used):,} of the {len(rows):,} rows.")
         loops = cycles and method.finds_loops
-        values = _values(table, used, discrete)
-        problem = Problem(table.names, values, discrete, constraints, float(alpha), loops, members, seed)
+        values, categories = read_columns(name, table, used)
+        groups = np.unique(table.groups[used], return_inverse=True)[1]
+        problem = Problem(table.names, values, categories, constraints, float(alpha), loops, members, seed, groups)
         with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             outputs[name] = resolve_name(f"{__package__}.{method.function}")(problem)
         for number, graph in enumerate(_candidates(name, outputs[name], problem, knowledge, notes), start=1):
@@ -115,25 +115,6 @@ def _usable_rows(table: Table, seed: int, notes: list[str]) -> np.ndarray:
     if table.imputations.size:
         notes.append("The searches used one imputation of the missing cells.")
     return np.random.default_rng(seed).permutation(rows)
-
-
-def _values(table: Table, rows: np.ndarray, discrete: bool) -> np.ndarray:
-    values = table.values.copy()
-    if table.imputations.size:
-        values[np.isnan(values)] = table.imputations[0]
-    values = values[rows]
-    if discrete:
-        return np.column_stack([np.unique(cells, return_inverse=True)[1] for cells in values.T])
-    # Unless each group is centred, the group acts as a hidden cause of everything.
-    values -= pd.DataFrame(values).groupby(table.groups[rows]).transform("mean").to_numpy()
-    values /= np.where(values.std(axis=0) > 0, values.std(axis=0), 1)
-    unexplained = np.linalg.qr(values, mode="r").diagonal() ** 2 / len(values)
-    if (redundant := np.flatnonzero(unexplained < LEAST_UNEXPLAINED)).size:
-        raise DataError(
-            f"Column {table.names[redundant[0]]!r} is constant, or a linear function of other columns, in the rows "
-            "that the classical searches use. Exclude it."
-        )
-    return values
 
 
 def _candidates(name: str, found: MarkedGraph, problem: Problem, knowledge: Knowledge, notes: list[str]) -> list[Graph]:

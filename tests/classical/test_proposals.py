@@ -180,9 +180,10 @@ def test_bad_requests_are_refused(methods, options, error, message):
 
 
 def test_a_missing_extra_names_the_remedy(monkeypatch):
-    monkeypatch.setitem(sys.modules, "tetrad_port", None)
+    monkeypatch.setitem(sys.modules, "causallearn", None)
     with pytest.raises(InputError, match=r"bayescausal\[searches\]"):
-        propose(linear_data(CHAIN), "fges")
+        propose(linear_data(CHAIN), "pc")
+    assert propose(linear_data(CHAIN), "ges,fges,gfci")
 
 
 @pytest.mark.parametrize("text", ["a; b", "a -> b"])

@@ -1,6 +1,6 @@
 """The marks that Markov equivalent graphs share. `marks[a][b]` is the mark at b on the edge between a and b."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import combinations
 
 from bayescausal.graphs.graph import Graph
@@ -8,6 +8,8 @@ from bayescausal.graphs.parts import ARROW, CIRCLE, TAIL
 from bayescausal.graphs.walks import reachable
 
 Marks = dict[str, dict[str, str]]
+# Whether b is a collider on the path by which it decides the separation of a and c: (a, b, c).
+IsCollider = Callable[[str, str, str], bool]
 
 
 def compelled_edges(dag: Graph) -> Iterator[tuple[str, str]]:
@@ -48,29 +50,42 @@ def ancestral_marks(graph: Graph) -> Marks:
 
 
 def invariant_marks(mag: Marks) -> Marks:
-    """The PAG of a MAG. The orientation rules only decide which marks are certain; their values come from the MAG."""
-    marks = {a: dict.fromkeys(mag[a], CIRCLE) for a in mag}
-    for b in mag:
-        for a, c in combinations(mag[b], 2):
-            if c not in mag[a] and mag[a][b] == mag[c][b] == ARROW:
+    """The PAG of a MAG."""
+    unshielded = collider_marks(mag, lambda a, b, c: mag[a][b] == mag[c][b] == ARROW)
+    return apply_rules(unshielded, lambda _, b, c: mag[c][b] == ARROW)
+
+
+def collider_marks(adjacent: Mapping[str, Collection[str]], is_collider: IsCollider) -> Marks:
+    """Arrowheads at the unshielded colliders, and circles elsewhere."""
+    marks = {a: dict.fromkeys(adjacent[a], CIRCLE) for a in adjacent}
+    for b in marks:
+        for a, c in combinations(marks[b], 2):
+            if c not in marks[a] and is_collider(a, b, c):
                 marks[a][b] = marks[c][b] = ARROW
+    return marks
+
+
+def apply_rules(marks: Marks, is_collider: IsCollider) -> Marks:
+    """Settle in place every circle that FCI's rules can, without selection bias. A settled mark never changes."""
 
     def circles() -> Iterator[tuple[str, str]]:
         return ((a, b) for a in marks for b in marks[a] if marks[a][b] == CIRCLE)
 
+    # A tail is only ever set with an arrowhead at the other end, so no step below overwrites one.
     changed = True
     while changed:
         changed = False
         for a, b in circles():
-            if (_arrow_is_certain if mag[a][b] == ARROW else _tail_is_certain)(marks, a, b):
-                marks[a][b], changed = mag[a][b], True
-                if mag[a][b] == TAIL:
-                    marks[b][a] = ARROW
+            if _arrow_is_certain(marks, a, b):
+                marks[a][b], changed = ARROW, True
+            elif _tail_is_certain(marks, a, b):
+                marks[a][b], marks[b][a], changed = TAIL, ARROW, True
         for c, b in circles():
-            if (a_side := discriminated_from(marks, b, c)) is not None:
-                marks[c][b], marks[b][c], changed = mag[c][b], ARROW, True
-                if mag[c][b] == ARROW:
-                    marks[a_side][b] = ARROW
+            if path := discriminating_path(marks, b, c):
+                start, before = path
+                marks[c][b], marks[b][c], changed = ARROW if is_collider(start, b, c) else TAIL, ARROW, True
+                if marks[c][b] == ARROW and marks[before][b] == CIRCLE:
+                    marks[before][b] = ARROW
     return marks
 
 
@@ -78,8 +93,8 @@ def is_directed(marks: Marks, a: str, b: str) -> bool:
     return marks[a].get(b) == ARROW and marks[b][a] == TAIL
 
 
-def discriminated_from(marks: Marks, b: str, c: str) -> str | None:
-    """The node before b on a discriminating path that ends b, c, if there is such a path."""
+def discriminating_path(marks: Marks, b: str, c: str) -> tuple[str, str] | None:
+    """The first node and the one before b on a discriminating path that ends b, c, if there is such a path."""
 
     def colliders_before(node: str) -> list[str]:
         return [
@@ -90,9 +105,10 @@ def discriminated_from(marks: Marks, b: str, c: str) -> str | None:
 
     for a in marks[b]:
         if marks[b][a] == ARROW and is_directed(marks, a, c):
-            for node in reachable([a], colliders_before):
-                if any(marks[start][node] == ARROW and start != c and start not in marks[c] for start in marks[node]):
-                    return a
+            for node in sorted(reachable([a], colliders_before)):
+                for start in marks[node]:
+                    if marks[start][node] == ARROW and start != c and start not in marks[c]:
+                        return start, a
     return None
 
 

@@ -11,7 +11,7 @@ from bayescausal.graphs.equivalence.marks import (
     TAIL,
     Marks,
     ancestral_marks,
-    discriminated_from,
+    discriminating_path,
     is_directed,
 )
 from bayescausal.graphs.graph import Graph
@@ -95,4 +95,4 @@ def _is_free(mag: Marks, a: str, b: str) -> bool:
     def children(node: str) -> list[str]:
         return [c for c in mag[node] if mag[c][node] == TAIL and (node, c) != (a, b)]
 
-    return b not in reachable([a], children) and discriminated_from(mag, a, b) is None
+    return b not in reachable([a], children) and discriminating_path(mag, a, b) is None
