@@ -24,7 +24,7 @@ type Edge = tuple[int, int]
 type Gains = Callable[[int, Nodes, Sequence[int]], Iterable[float]]
 
 LEAST_GAIN = 1e-6  # above rounding error, so that no run of moves can lead back to where it began
-MOST_CLIQUES = 256  # of one target's neighbours; k neighbours that are all adjacent make 2 ** k
+MOST_CLIQUES = 2**6  # of a target's neighbours, besides one for each: all that six can make
 
 
 def ges(problem: Problem) -> MarkedGraph:
@@ -63,7 +63,8 @@ class _Class:
         self.parents = self._by_node((b, a) for a, b in self.compelled)
         self.children = self._by_node(self.compelled)
         self.neighbours = self._by_node([*reversible, *((b, a) for a, b in reversible)])
-        self.adjacent = [self.parents[node] | self.children[node] | self.neighbours[node] for node in self.nodes]
+        self.onward = [self.children[node] | self.neighbours[node] for node in self.nodes]
+        self.adjacent = [self.parents[node] | self.onward[node] for node in self.nodes]
 
     def surroundings(self, target: int) -> tuple:
         """All that the gains of the moves into a target depend on."""
@@ -84,11 +85,12 @@ class _Class:
         """
         touched = self.touched(target)
         plain = (nodes for nodes in set(touched.values()) if all(nodes - {node} <= touched[node] for node in nodes))
-        return {*islice(_cliques(self.neighbours[target], self.adjacent), MOST_CLIQUES), *plain}
+        neighbours = self.neighbours[target]
+        return {*islice(_cliques(neighbours, self.adjacent), MOST_CLIQUES + len(neighbours)), *plain}
 
-    def downstream(self, target: int, clique: tuple[int, ...]) -> set[int]:
-        """The target and its descendants in any member where the clique are its parents."""
-        return reachable([target], lambda node: (self.children[node] | self.neighbours[node]).difference(clique))
+    def downstream(self, target: int, clique: Iterable[int]) -> set[int]:
+        """The target and the nodes that can descend from it once the clique are its parents."""
+        return reachable([target], lambda node: self.onward[node].difference(clique))
 
     def after(self, move: _Move) -> "_Class":
         edge = (move.other, move.target)
@@ -139,10 +141,13 @@ class _Phase:
         downstream = cache(current.downstream)
 
         def closes_cycle(move: _Move) -> bool:
-            below = downstream(move.target, move.clique)
-            if move.other in current.children[move.target]:
-                return not below.isdisjoint(current.parents[move.other] - {move.target})
-            return move.adds and move.other in below
+            if not move.adds:
+                return False
+            is_turn = move.other in current.children[move.target]
+            ends = current.parents[move.other] - {move.target} if is_turn else {move.other}
+            # What lies downstream whatever the clique is found once for a target, and settles most moves.
+            blocks = (current.neighbours[move.target], move.clique)
+            return any(not downstream(move.target, blocked).isdisjoint(ends) for blocked in blocks)
 
         return next((move for move in merge(*self.improving.values()) if not closes_cycle(move)), None)
 

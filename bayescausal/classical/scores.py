@@ -54,9 +54,11 @@ class Score:
         return float(chdtrc(freedom, max(statistic, 0))) if freedom and np.isfinite(statistic) else 0.0
 
     def _as_children(self, children: Sequence[int], parents: Nodes) -> dict[int, float]:
-        """Each one's score with these parents. The numbers among them are regressed in one go."""
-        scores = {node: self.joint(parents | {node}) - self.joint(parents) for node in children if node in self.codes}
-        if numeric := [node for node in children if node not in self.codes]:
+        """Each one's score with these parents. Several numbers are regressed in one go."""
+        numeric = [node for node in children if node not in self.codes] if len(children) > 1 else []
+        singly = set(children).difference(numeric)
+        scores = {node: self.joint(parents | {node}) - self.joint(parents) for node in singly}
+        if numeric:
             categories, numbers = self._split(parents)
             size = len(numbers)
             within, means = self._within(categories, numbers + numeric)
@@ -106,8 +108,8 @@ class Score:
         products -= sums.T @ means
         if self.group_count > 1:
             # The numbers come centred in each group, but taking out the cells' means has moved them.
-            crossed = np.bincount(self.groups * len(counts) + cells, minlength=self.group_count * len(counts))
-            crossed = crossed.reshape(self.group_count, -1)
+            pairs = np.bincount(self.groups * len(counts) + cells, minlength=self.group_count * len(counts))
+            crossed = pairs.reshape(self.group_count, -1)
             design = np.diag(crossed.sum(axis=1)) - crossed / counts.clip(1) @ crossed.T
             moved = crossed @ means
             products -= moved.T @ np.linalg.solve(design + LEAST_VARIANCE * np.eye(len(design)), moved)

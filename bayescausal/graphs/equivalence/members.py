@@ -28,17 +28,18 @@ def sample_members(marks: Marks, limit: int, seed: int) -> list[Arrows]:
     pairs = [(a, b) for a in first for b in first[a]]
     start = frozenset((a, b) for a, b in pairs if first[a][b] == ARROW)
     # On a fixed skeleton, each arrowhead past one an edge is a hidden cause.
-    frontier, seen, found = [(len(start), 0.0, start)], {start}, list[Arrows]()
+    # The many members that wait their turn are held as their few differences from the start.
+    frontier, seen, found = [(len(start), 0.0, Arrows())], {Arrows()}, list[Arrows]()
     while frontier and len(found) < max(limit, POOL):
-        size, _, arrows = heappop(frontier)
+        size, _, toggled = heappop(frontier)
         if len(found) >= limit and size > len(found[-1]):
             break
-        found.append(arrows)
+        found.append(arrows := start ^ toggled)
         mag = {a: {b: ARROW if (a, b) in arrows else TAIL for b in first[a]} for a in first}
         for change in _changes(mag, marks):
-            if (neighbour := arrows ^ change) not in seen:
+            if (neighbour := toggled ^ change) not in seen:
                 seen.add(neighbour)
-                heappush(frontier, (len(neighbour), random.random(), neighbour))
+                heappush(frontier, (len(arrows ^ change), random.random(), neighbour))
     random.shuffle(found)
     return sorted(found, key=len)[:limit]
 
