@@ -1,5 +1,6 @@
 """The causal graph: directed edges, hidden common causes and lagged edges over named variables."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from heapq import heappop, heappush
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescausal.errors import GraphError, unknown_name
-from bayescausal.graphs.formats import conversions, dot
+from bayescausal.graphs.formats import conversions, dot, lingam
 from bayescausal.graphs.formats.text import arrows, quote, read_text, write_text
 from bayescausal.graphs.parts import ARROW, TAIL, Parts
 from bayescausal.graphs.picture.diagram import Diagram
@@ -55,7 +56,7 @@ class Graph:
         parts = _read(spec)
         parts.edges += [_edge(edge) for edge in _in_order(edges, "edges")]
         parts.hidden += [[str(name) for name in _in_order(group, "each of hidden")] for group in hidden]
-        parts.lagged += [_lagged_edge(edge) for edge in _in_order(lagged, "lagged")]
+        parts.lagged = [_lagged_edge(edge) for edge in (*parts.lagged, *_in_order(lagged, "lagged"))]
         for children in parts.hidden:
             if len(set(children)) < 2:
                 raise GraphError(f"A hidden cause needs two or more different children, not {children}. Add one.")
@@ -81,7 +82,7 @@ class Graph:
     @classmethod
     def from_lingam(cls, model_or_matrix: Any, names: Iterable[str] | None = None, *, cycles: bool = False) -> "Graph":
         """The graph of a fitted lingam model, or of its [effect, cause] matrix, in which NaN marks a hidden cause."""
-        return cls(**vars(conversions.read_lingam(model_or_matrix, names)), cycles=cycles)
+        return cls(**vars(lingam.read_lingam(model_or_matrix, names)), cycles=cycles)
 
     def parents(self, node: str) -> frozenset[str]:
         return self._parents[self._known(node)]
@@ -268,13 +269,14 @@ def _read(spec: Any) -> Parts:
         return spec._parts()
     if isinstance(spec, str):
         return dot.read_dot(spec) if dot.is_dot(spec) else read_text(spec)
-    if hasattr(spec, "is_directed"):
+    if (networkx := sys.modules.get("networkx")) and isinstance(spec, networkx.Graph):  # no need to import it
         return conversions.read_networkx(spec)
     if hasattr(spec, "columns") and hasattr(spec, "index"):
         return conversions.read_adjacency(spec)
     raise GraphError(
         f"Cannot make a graph from an object of type {type(spec).__name__}. Pass text such as 'a -> b', a networkx "
-        "DiGraph or a DataFrame labelled [cause, effect], or list the edges as in Graph(edges=[('a', 'b')])."
+        "DiGraph or a DataFrame labelled [cause, effect], or list the edges as in Graph(edges=[('a', 'b')]). "
+        "For lingam's models and matrices, use Graph.from_lingam."
     )
 
 

@@ -1,54 +1,52 @@
-"""Graphs as other libraries hold them: networkx graphs, adjacency tables and lingam's matrices."""
+"""Graphs as other libraries hold them: networkx graphs and adjacency tables."""
 
 import re
-from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayescausal.errors import GraphError
+from bayescausal.graphs.formats.attributes import Attributes, read_attributed, unsettled
 from bayescausal.graphs.formats.text import lagged_name, spare_names
 from bayescausal.graphs.parts import Parts
-from bayescausal.graphs.walks import reachable
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
 
-def project_out(parts: Parts, latent: Collection[str]) -> Parts:
-    """Drop the latent nodes, keeping the paths through them and the common causes among them."""
-    below: dict[str, list[str]] = {node: [] for node in latent}
-    for cause, effect in parts.edges:
-        if cause in below:
-            below[cause].append(effect)
-    for cause, effect, _ in parts.lagged:
-        if cause in below or effect in below:
-            raise GraphError(f"The lagged edge from {cause!r} to {effect!r} has a hidden end. Lag only observed nodes.")
-
-    def observed(nodes: Collection[str]) -> list[str]:
-        return sorted(reachable(nodes, lambda node: below.get(node, ())) - below.keys())
-
-    edges = [(cause, end) for cause, effect in parts.edges if cause not in below for end in observed([effect])]
-    hidden = [children for children in parts.hidden if below.keys().isdisjoint(children)]
-    sources = [children for children in parts.hidden if children not in hidden] + [[node] for node in below]
-    hidden += [children for source in sources if len(children := observed(source)) > 1]
-    nodes = [node for node in parts.nodes if node not in below]
-    return Parts(nodes, edges, hidden, parts.lagged)
-
-
 def read_networkx(graph: "nx.Graph") -> Parts:
     if not graph.is_directed():
-        raise GraphError("This networkx graph is undirected. Pass a DiGraph, whose edges run from cause to effect.")
-    parts = Parts([str(node) for node in graph])
-    if len(set(parts.nodes)) < len(parts.nodes):
+        raise GraphError(
+            f"This {type(graph).__name__} is an undirected networkx graph. "
+            "Pass a DiGraph, whose edges run from cause to effect."
+        )
+    if len(set(map(str, graph))) < len(graph):
         raise GraphError(f"Two of the nodes {list(graph)} have the same name as text. Rename one.")
-    parts.edges = [(str(cause), str(effect)) for cause, effect in graph.edges()]
-    parts.lagged = list(graph.graph.get("lagged", ()))
-    # DoWhy marks a latent node with observed="no", and pgmpy lists them in `latents`.
-    latent = [node for node, marks in graph.nodes(data=True) if marks.get("hidden") or marks.get("observed") == "no"]
-    return project_out(parts, [str(node) for node in (*latent, *getattr(graph, "latents", ()))])
+    if undirected := getattr(graph, "undirected_edges", None):  # pgmpy's PDAG holds each as two opposite edges
+        raise GraphError(unsettled(*min(undirected, key=str)))
+    parts = _read_with_defaults(graph, {}, {})
+    # A graph read from DOT keeps `node [...]` and `edge [...]` here, but not which nodes and edges came after them.
+    defaults = [found if isinstance(found := graph.graph.get(kind), dict) else {} for kind in ("node", "edge")]
+    if any(defaults) and _read_with_defaults(graph, *defaults) != parts:
+        raise GraphError(
+            f"The defaults for nodes, {defaults[0]}, and for edges, {defaults[1]}, change what this networkx graph "
+            "means, and it does not say where they apply. Pass the DOT text itself, or set them on each node or edge."
+        )
+    return parts
+
+
+def _read_with_defaults(graph: "nx.Graph", of_nodes: Attributes, of_edges: Attributes) -> Parts:
+    latents = getattr(graph, "latents", ())  # pgmpy lists them here, and among each node's roles
+    nodes = {}
+    for node, marks in graph.nodes(data=True):
+        is_listed = node in latents or (isinstance(roles := marks.get("roles"), set) and "latents" in roles)
+        nodes[str(node)] = {**of_nodes, **marks, **({"latent": True} if is_listed else {})}
+    edges = [(str(cause), str(effect), {**of_edges, **marks}) for cause, effect, marks in graph.edges(data=True)]
+    parts = read_attributed(nodes, edges)
+    parts.lagged += graph.graph.get("lagged", ())
+    return parts
 
 
 def write_networkx(parts: Parts) -> "nx.DiGraph":
@@ -67,6 +65,8 @@ def write_networkx(parts: Parts) -> "nx.DiGraph":
 
 def read_adjacency(table: "pd.DataFrame") -> Parts:
     """Rows are causes and columns effects. An extra row `(u)` is a hidden cause, and `x[-1]` a lagged one."""
+    if (table.index.name, table.columns.name) == ("effect", "cause"):
+        table = table.T
     causes, effects = [str(name) for name in table.index], [str(name) for name in table.columns]
     if not set(effects) <= set(causes) or len(set(effects)) < len(effects):
         raise GraphError(
@@ -74,7 +74,7 @@ def read_adjacency(table: "pd.DataFrame") -> Parts:
             f"but its rows are {causes[:10]} and its columns {effects[:10]}. Set its index to the variables' names."
         )
     parts, unread = Parts(effects), set(effects)
-    for cause, row in zip(causes, _numbers(table), strict=True):
+    for cause, row in zip(causes, as_numbers(table), strict=True):
         if np.isnan(row).any():
             raise GraphError(
                 f"The row {cause!r} of the adjacency table has an empty cell. Write 0 for no edge; "
@@ -105,24 +105,7 @@ def write_adjacency(parts: Parts) -> "pd.DataFrame":
     return pd.DataFrame(rows, index=pd.Index(labels, name="cause"), columns=pd.Index(parts.nodes, name="effect"))
 
 
-def read_lingam(source: Any, names: Iterable[str] | None) -> Parts:
-    """lingam's matrices are [effect, cause], with NaN for a pair that shares a hidden cause."""
-    if type(source).__name__ == "VARLiNGAM":  # other models' `adjacency_matrices_` run over groups, not lags
-        by_lag = _numbers(getattr(source, "adjacency_matrices_", None))
-    else:
-        by_lag = _numbers(getattr(source, "adjacency_matrix_", source))[None]
-    if by_lag.ndim != 3 or by_lag.shape[1] != by_lag.shape[2]:
-        raise GraphError("Expected a fitted lingam model or one square matrix. Fit the model, or pick one matrix.")
-    size = by_lag.shape[1]
-    nodes = list(map(str, getattr(source, "columns", (f"x{i}" for i in range(size))) if names is None else names))
-    if not len(nodes) == len(set(nodes)) == size:
-        raise GraphError(f"The matrix has {size} variables, but the names are {nodes}. Give each its own name.")
-    found = [(nodes[j], nodes[i], lag) for lag, i, j in np.argwhere(np.nan_to_num(by_lag)).tolist()]
-    hidden = [[nodes[i], nodes[j]] for i, j in np.argwhere(np.isnan(by_lag[0])) if i != j]
-    return Parts(nodes, [edge[:2] for edge in found if not edge[2]], hidden, [edge for edge in found if edge[2]])
-
-
-def _numbers(matrix: Any) -> np.ndarray:
+def as_numbers(matrix: Any) -> np.ndarray:
     try:
         return np.asarray(matrix, dtype=float)
     except (TypeError, ValueError) as error:

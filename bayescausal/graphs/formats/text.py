@@ -88,7 +88,8 @@ class _Parser:
                 'as in "blood pressure" -> stroke.'
             )
             if self.tokens.next.text == "[":
-                remedy = "Write a lag as a negative whole number of steps, as in x[-1] -> y."
+                remedy = "Write a lag as a negative whole number of steps, as in x[-1] -> y. "
+                remedy += "For attributes such as [latent], put dag { } round the text."
             raise self.tokens.error(self.tokens.next, remedy)
 
     def terms(self) -> list[_Term]:

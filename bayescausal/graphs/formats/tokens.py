@@ -39,6 +39,11 @@ class Tokens:
     def next(self) -> Token:
         return self._left[-1]
 
+    @property
+    def second(self) -> Token:
+        """The token after the next."""
+        return self._left[max(len(self._left) - 2, 0)]
+
     def take(self, *wanted: str) -> Token | None:
         """Consume the next token if it is of a wanted kind, or is a wanted symbol."""
         token = self.next
