@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from bayescausal.classical.methods import METHODS, reads_categories
 from bayescausal.data.table import Table
@@ -51,23 +52,35 @@ def _without_a_scale(table: Table, values: np.ndarray, groups: np.ndarray) -> li
     ordinal = [position for position, kind in enumerate(kinds) if kind == "ordinal"]
     if not ordinal:
         return categories
-    outcomes = pd.get_dummies(pd.DataFrame(values), columns=categories, dtype=float).to_numpy()
-    outcomes = _standardised(outcomes, groups)
-    return categories + [position for position in ordinal if _bends(values[:, position], outcomes, groups)]
-
-
-def _bends(codes: np.ndarray, outcomes: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether BIC prefers a mean for each level to a line in the codes, for any of the standardised outcomes."""
-    rows, levels = len(codes), np.unique(codes)
-    if len(levels) < 3:
-        return True
+    # Indicators are held sparse, since a column may have dozens.
+    outcomes = sparse.hstack(
+        [
+            _indicators(cells) if kind == "categorical" else sparse.csc_array(_standardised(cells[:, None], groups))
+            for cells, kind in zip(values.T, kinds, strict=True)
+        ],
+        format="csc",
+    )
+    in_group = _indicators(groups)
+    squares = (outcomes**2).sum(axis=0) - (1 / in_group.sum(axis=0)) @ (in_group.T @ outcomes) ** 2
 
     def unexplained(design: np.ndarray) -> np.ndarray:
         design = _standardised(design.astype(float), groups)
         crossed = design.T @ outcomes
-        explained = (crossed * np.linalg.lstsq(design.T @ design, crossed)[0]).sum(axis=0) / rows
-        return (1 - explained).clip(LEAST_UNEXPLAINED)
+        explained = (crossed * np.linalg.lstsq(design.T @ design, crossed)[0]).sum(axis=0)
+        return (squares - explained).clip(LEAST_UNEXPLAINED * len(design))
 
-    gains = rows / 2 * np.log(unexplained(codes[:, None]) / unexplained(codes[:, None] == levels[1:]))
-    # The last term pays for having looked at every outcome.
-    return bool(gains.max() > (len(levels) - 2) / 2 * np.log(rows) + np.log(len(gains)))
+    def bends(codes: np.ndarray) -> bool:
+        """Whether BIC prefers a mean for each level to a line in the codes, for any of the outcomes."""
+        rows, levels = len(codes), np.unique(codes)
+        if len(levels) < 3:
+            return True
+        gains = rows / 2 * np.log(unexplained(codes[:, None]) / unexplained(codes[:, None] == levels[1:]))
+        # The last term pays for having looked at every outcome.
+        return bool(gains.max() > (len(levels) - 2) / 2 * np.log(rows) + np.log(len(gains)))
+
+    return categories + [position for position in ordinal if bends(values[:, position])]
+
+
+def _indicators(cells: np.ndarray) -> sparse.csc_array:
+    codes = np.unique(cells, return_inverse=True)[1]
+    return sparse.csc_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))

@@ -50,7 +50,6 @@ class _Search:
         self.skeleton = nx.empty_graph(start.nodes)
         self.skeleton.add_edges_from(sorted(start.edges))
         self.separators: dict[frozenset[str], frozenset[str]] = {}
-        self.tried: dict[frozenset[str], set[frozenset[str]]] = {}
 
     def is_collider(self, a: str, b: str, c: str) -> bool:
         """Whether b is missing from the set that separates a and c."""
@@ -68,14 +67,12 @@ class _Search:
         steps = dict(nx.all_pairs_shortest_path_length(self.skeleton))
         for a, b in list(self.skeleton.edges):
             pair = frozenset((a, b))
-            tried = self.tried.setdefault(pair, set())
             nearness = {node: (steps[a][node] + steps[b][node], self.rank[node]) for node in steps[a]}
             for given in _subsets([sorted(around(end) - pair, key=nearness.__getitem__) for end in (a, b)]):
-                if given not in tried and self.independent(a, b, given):
+                if self.independent(a, b, given):
                     self.separators[pair] = given
                     self.skeleton.remove_edge(a, b)
                     break
-                tried.add(given)
 
 
 def _possible_separators(marks: Marks, start: str) -> set[str]:
@@ -93,6 +90,8 @@ def _possible_separators(marks: Marks, start: str) -> set[str]:
 def _subsets(pools: list[list[str]]) -> Iterator[frozenset[str]]:
     """Subsets of each pool, smallest first. Where they are too many, the first members of the pool make them."""
     for size in range(MOST_CANDIDATES + 1):
+        subsets: list[tuple[str, ...]] = []
         for pool in pools:
             usable = max(count for count in range(len(pool) + 1) if comb(count, size) <= _MOST_SETS)
-            yield from map(frozenset, combinations(pool[:usable], size))
+            subsets += combinations(pool[:usable], size)
+        yield from dict.fromkeys(map(frozenset, subsets))

@@ -228,6 +228,14 @@ def test_an_ordinal_column_is_a_number_unless_its_effect_bends():
     assert set(propose(table, GREEDY, members=1).values()) == {Graph("straight, bent -> y")}
 
 
+def test_an_ordinal_column_can_bend_towards_one_category():
+    rng = np.random.default_rng(0)
+    grade = rng.integers(5, size=400)
+    colour = np.where(rng.random(400) < np.where(grade == 2, 0.8, 0.1), "green", rng.choice(["red", "blue"], 400))
+    found = propose(pd.DataFrame({"grade": grade, "colour": colour}), "ges", types={"grade": "ordinal"})
+    assert found.outputs["ges"] == pattern("grade -> colour")
+
+
 def test_groups_join_no_columns():
     rng = np.random.default_rng(0)
     site = rng.integers(3, size=900)

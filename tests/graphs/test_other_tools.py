@@ -106,7 +106,6 @@ def test_attributes_mean_the_same_in_dot_and_through_networkx(body, meaning):
         (edge(type="undirected"), "no settled direction"),
         (edge(dir="both", lag=1), "into the past"),
         (model("PDAG", nx.DiGraph, undirected_edges={("a", "b")}), "'a' and 'b' has no settled direction"),
-        (through_networkx("digraph { a -> b; edge [dir=both]; c -> d }"), "Pass the DOT text"),
         (nx.DiGraph(lagged=[("a", "b", 0)]), "not a lagged edge"),
         (model("IGraph", is_directed=True), "type IGraph"),
     ],
@@ -115,6 +114,11 @@ def test_what_a_graph_cannot_hold_is_refused_by_name(spec, culprit):
     with pytest.raises(GraphError) as error:
         Graph(spec, cycles=True)
     assert culprit in str(error.value)
+
+
+def test_a_default_whose_reach_networkx_forgot_is_refused():
+    with pytest.raises(GraphError, match="Pass the DOT text"):
+        Graph(through_networkx("digraph { a -> b; edge [dir=both]; c -> d }"))
 
 
 def test_python_values_in_networkx():
