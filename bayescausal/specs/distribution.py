@@ -73,9 +73,10 @@ class Distribution(Plain):
         if self.arguments is not None:
             return getattr(pm, self.family).rv_op(*self.arguments, size=size)
         scores = self._curve.x[np.abs(self._curve.x) < 7][1:-1]
-        return pm.Interpolated.dist(
-            self.quantile(scores), np.exp(-(scores**2) / 2) / self.quantile(scores, 1), size=size
-        )
+        one = pm.Interpolated.dist(self.quantile(scores), np.exp(-(scores**2) / 2) / self.quantile(scores, 1))
+        # Its density needs constants, which PyMC's own resizing would wrap.
+        tables = (each.data.reshape(*[1] * len(size), -1) for each in one.owner.op.dist_params(one.owner))
+        return pm.Interpolated.rv_op(*tables, size=size)
 
 
 def _quantiles(variable: Any) -> tuple[np.ndarray, np.ndarray]:
