@@ -1,16 +1,19 @@
-"""How far evidence may be trusted: the power to which it is raised before it becomes probability.
+"""How far evidence may be trusted: the powers to which it is raised before it becomes probability.
 
-Where the best graph leaves M nats a variable unexplained, a rival could gain or lose that much by flaws that have
-nothing to do with causation. So evidence is counted in units that grow with M: the power is 1 / (1 + M / c).
+Where the best graph leaves M nats of a variable unexplained, a rival could gain or lose that much by flaws that have
+nothing to do with causation. So that variable's evidence from shapes counts in units that grow with M: 1 / (1 + M / c).
 """
 
 from collections.abc import Sequence
+
+import numpy as np
 
 from bayescausal.checks.misfit import unexplained
 from bayescausal.checks.missing_links import missing_links
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.score import Effort
 from bayescausal.inference.scorer import Scorer
+from bayescausal.search.support import fineness
 from bayescausal.search.weighing import Tempering
 
 _FALSE_ALARM = 0.01
@@ -25,13 +28,13 @@ def tempering_for(scorer: Scorer, best: Sequence[Unit], listed: bool) -> Temperi
     """`listed` says that the user chose the candidates, so that even the best may lack a link."""
     rows = scorer.models.rows
     fitted = scorer.models, best, scorer.score(best, Effort.LAPLACE), scorer.seed
-    misfits, links = unexplained(*fitted).values(), missing_links(*fitted).values() if listed else ()
-    count, false_alarm = len(rows.table.values), _FALSE_ALARM / len(misfits)
-    doubt = sum(link.excess(_FALSE_ALARM / len(links)) for link in links) / _DEPENDENCE_NATS
-    for misfit in misfits:
+    misfits, links = unexplained(*fitted), missing_links(*fitted) if listed else {}
+    count, false_alarm, doubt = len(rows.table.values), _FALSE_ALARM / len(misfits), np.zeros(len(rows.names))
+    for (member, _), link in links.items():
+        doubt[member] += link.excess(_FALSE_ALARM / len(links)) / _DEPENDENCE_NATS
+    for member, misfit in misfits.items():
         dependence, shape = misfit.dependence.excess(false_alarm), misfit.shape.excess(false_alarm)
-        doubt += (dependence / _DEPENDENCE_NATS + shape / _SHAPE_NATS) * count / max(misfit.rows, 1)
-    factor = max(1 / (1 + doubt / len(misfits)), _FEWEST_ROWS / count)
-    return Tempering(
-        rows.table.independent_share, float(rows.observed_share.min()), factor if factor < _SLIGHT else 1.0
-    )
+        doubt[member] += (dependence / _DEPENDENCE_NATS + shape / _SHAPE_NATS) * count / max(misfit.rows, 1)
+    fit = np.maximum(1 / (1 + doubt), _FEWEST_ROWS / count)
+    by_column = fineness(scorer.models).tolist(), np.where(fit < _SLIGHT, fit, 1.0).tolist()
+    return Tempering(rows.table.independent_share, float(rows.observed_share.min()), 1.0, *by_column)

@@ -84,7 +84,7 @@ def _errors(models: Models, weighing: Weighing, links: Finding) -> list[Finding]
         culprits = [name for name in culprits if sizes[name] > _SHAPE_DOUBT]
         judged["shape"] = result if max(sizes.values()) > _SHAPE_FAILURE else "doubt" if culprits else "ok", culprits
     alarmed = links.result in ("doubt", "failed") or any(culprits for _, culprits in judged.values())
-    if weighing.tempering.misfit < 1 and not alarmed:
+    if min([weighing.tempering.misfit, *weighing.tempering.fit]) < 1 and not alarmed:
         # Whatever was enough to make the probabilities cautious is at least a doubt.
         _, part, name = min((p, part, name) for part in judged for name, p in p_values(part).items())
         judged[part] = "doubt", [name]

@@ -11,11 +11,17 @@ SLOPE, CURVE, SPREAD, INTERACTION, WARP, LOADING, SHAPE, CHANGE = 0.8, 0.5, 0.3,
 # Prior probabilities of forms, each relative to the others that apply.
 MECHANISM_WEIGHTS = {"linear": 0.6, "curved": 0.15, "location-scale": 0.1, "post-nonlinear": 0.1, "interaction": 0.05}
 NOISE_WEIGHTS = {"mixture": 0.4, "gaussian": 0.2, "student-t": 0.15, "generalised-gaussian": 0.15, "laplace": 0.1}
-DISTRICT_NOISE_WEIGHTS = {"mixture": 0.9, "gaussian": 0.1}
 HIDDEN_WEIGHTS: dict[int | str, float] = {1: 0.45, 2: 0.25, 3: 0.15, "mixed": 0.15}
 CHANGE_WEIGHTS: dict[Change, float] = {"same": 0.4, "shifted": 0.3, "different": 0.3}
 ZERO_INFLATION_WEIGHT = 0.3
 HIDDEN_CAUSE_ODDS = 0.5  # in a search, against those of an edge
+
+# The model with no direction.
+DIRECTIONLESS_WEIGHT = 0.5  # against all of a unit's forms
+COPULA_CORRELATION = 0.5
+COPULA_DEGREE, COPULA_FADING = 5, 0.6  # of a column's polynomials, and the factor on the width for each further degree
+COPULA_LINES, COPULA_BENDS = (0.3, 2.0), (0.04, 0.12, 0.4, 1.2)  # widths that are averaged over
+ROWS_PER_VALUE = 10.0  # how many rows at one recorded value halve the evidence from shapes
 
 INTERCEPT = 1.0
 LOG_SCALE = (-0.4, 0.8)

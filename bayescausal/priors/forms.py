@@ -132,9 +132,11 @@ def _district_forms(nodes: list[Node], unit: Unit, change: Change) -> Iterator[S
     closed = measured and all(MIXTURE in own or GAUSSIAN in own for own in families)
     noises = {tuple(own[0] for own in families): 1.0}
     if closed and any(len(own) > 1 for own in families):
+        # All Gaussian is no likelier with a hidden cause than without, or Gaussian columns would seem to share one.
+        gaussian = GAUSSIAN.weight ** sum(len(own) > 1 for own in families)
         noises = {
-            tuple(all_families()[name] if len(own) > 1 else own[0] for own in families): weight
-            for name, weight in defaults.DISTRICT_NOISE_WEIGHTS.items()
+            tuple(family if len(own) > 1 else own[0] for own in families): weight
+            for family, weight in ((MIXTURE, 1 - gaussian), (GAUSSIAN, gaussian))
         }
     for mechanisms, named in _district_mechanisms(nodes).items():
         for chosen, noise_weight in noises.items():

@@ -24,6 +24,7 @@ from bayescausal.search.prior import GraphPrior
 from bayescausal.search.screen.estimates import Screen
 from bayescausal.search.sums.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.sums.exact import sum_exactly
+from bayescausal.search.support import Support, fineness
 
 MOST_COLUMNS = 600  # variables and their lags
 MOST_EXACT = 16  # variables
@@ -51,11 +52,12 @@ class Diagnostics:
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A graph's probability is proportional to the product over its units of prior x evidence**power."""
+    """A graph's probability is proportional to the product over its units of prior x support**power."""
 
     units: list[Unit]
     scores: list[Score]
     log_priors: np.ndarray
+    log_supports: np.ndarray
     unit_probabilities: np.ndarray
     draws: np.ndarray  # (draws, variables): each variable's unit, by its place in `units`
     power: float
@@ -69,15 +71,16 @@ def search(
     confounders: bool,
     cycles: bool,
     seed: int,
-    temper: Callable[[tuple[Unit, ...]], float],
+    temper: Callable[[tuple[Unit, ...]], tuple[float, np.ndarray]],
 ) -> Found:
-    """`temper` is given the best graph, once, and returns the power in (0, 1] to which evidences are raised."""
+    """`temper` is given the best graph, once, and returns the power on all evidence and each column's trust."""
     check_limit(len(scorer.table.columns), MOST_COLUMNS, "columns, counting lags", "Use fewer lags or variables.")
     with ThreadPoolExecutor(CHAINS) as threads:
         state = _Search(scorer, constraints, confounders, cycles, np.random.default_rng(seed), threads)
-        state.settle(1.0)
-        if (power := temper(state.best_graph())) < 1:
-            state.settle(power)
+        state.settle(1.0, fine := fineness(scorer.models), _BUDGETS)
+        power, trust = temper(state.best_graph())
+        if power < 1 or (trust < fine).any():
+            state.settle(power, trust, _TEMPERED_BUDGETS)
         return state.conclude()
 
 
@@ -105,6 +108,7 @@ class _Search:
         self.sets = ParentSets(self.catalogue, Screen(scorer.models, self.order))
         self.districts = DistrictMoves(self.sets, confounders, cycles, self._can_score)
         self.scores: dict[int, Score] = {}
+        self._in_table: list[Unit] = []  # the catalogue's units, by the table's own positions
         self.power, self.complete, self._singles_left = 1.0, True, 0
         for v, required in enumerate(self.catalogue.prior.required_parents):
             self.sets.keep(v, tuple(sorted(required)))
@@ -116,10 +120,9 @@ class _Search:
         self.chains = Chains(self.catalogue, graph, self.paths, rng, threads)
         self._score(range(len(self.catalogue)), Effort.GLANCE)
 
-    def settle(self, power: float) -> None:
-        self.power = power
+    def settle(self, power: float, trust: np.ndarray, budgets: tuple[int, int]) -> None:
+        self.power, self.support = power, Support(self.scorer, trust, Effort.GLANCE)
         self.sets.start(power)
-        budgets = _BUDGETS if power == 1 else _TEMPERED_BUDGETS
         self._singles_left, self.districts.budget = (each * max(10, self.variables) for each in budgets)
         if self.sets.possible <= _SCORE_ALL:
             self._score(self.sets.everything(), Effort.GLANCE)
@@ -152,6 +155,7 @@ class _Search:
             [renumbered(self.catalogue.units[i], self.order) for i in kept],
             [self.scores[i] for i in kept],
             np.array(self.catalogue.log_priors)[kept],
+            self._supports(self._evidence())[kept],
             summed.probabilities[kept],
             draws,
             self.power,
@@ -178,8 +182,12 @@ class _Search:
         evidence[list(self.scores)] = [score.log_evidence for score in self.scores.values()]
         return evidence
 
+    def _supports(self, evidence: np.ndarray) -> np.ndarray:
+        self._in_table += [renumbered(unit, self.order) for unit in self.catalogue.units[len(self._in_table) :]]
+        return self.support(self._in_table, evidence)
+
     def _weights(self, evidence: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(evidence), -np.inf, self.power * evidence + self.catalogue.log_priors)
+        return np.where(np.isnan(evidence), -np.inf, self.power * self._supports(evidence) + self.catalogue.log_priors)
 
     def _is_exact(self, weights: np.ndarray, most: int) -> bool:
         joined = (self.catalogue.layout().team[weights > -np.inf] >= self.variables).any()
@@ -236,7 +244,9 @@ class _Search:
     def _propose_districts(self, summed: Summed, evidence: np.ndarray) -> list[int]:
         graphs = self.chains.modes[:CHAINS]
         odds = graph_weights(graphs, self._weights(evidence), self.catalogue.layout())
-        return self.districts.propose(summed, zip(graphs, odds - odds.max(), strict=True), evidence, self.power)
+        return self.districts.propose(
+            summed, zip(graphs, odds - odds.max(), strict=True), self._supports(evidence), self.power
+        )
 
     def _refine(self) -> None:
         """Spend more effort on the units whose probability it could move most."""

@@ -19,6 +19,8 @@ def ranking(weighing: Weighing, count: int | None = None) -> pd.DataFrame:
     frame = pd.DataFrame(listed, columns=["name", "graph", "log_marginal_likelihood", "standard_error", "probability"])
     frame = frame.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
     gap = frame.log_marginal_likelihood - frame.log_marginal_likelihood[0]
-    tied = gap.abs() < np.clip(2 * np.hypot(frame.standard_error, frame.standard_error[0]), _TIE, 2 * _TIE)
+    counted = dict(zip(weighing.names, weighing.log_supports, strict=True))
+    lead = gap if weighing.own_models else frame.name.map(counted) - counted[frame.name[0]]
+    tied = lead.abs() < np.clip(2 * np.hypot(frame.standard_error, frame.standard_error[0]), _TIE, 2 * _TIE)
     tied &= frame.probability > frame.probability[0] / 10  # else the prior has settled it
     return frame.assign(log_bayes_factor=gap, tied=tied & (tied.sum() > 1)).iloc[:count]

@@ -15,6 +15,7 @@ from bayescausal.inference.own_model import OwnModel
 from bayescausal.inference.score import Effort, Score
 from bayescausal.inference.scorer import Scorer
 from bayescausal.search.discovery import Diagnostics, search
+from bayescausal.search.support import Support
 from bayescausal.specs.assembly import graph_of, units_of
 
 _WORTH_SAMPLING = 0.02  # a graph's probability, times the factor by which Laplace's approximation may be off
@@ -23,15 +24,22 @@ _NOTABLE = 1e-4  # a unit's probability
 
 @dataclass(frozen=True)
 class Tempering:
-    """The factors of the power to which evidence is raised. Each is 1 where there is no reason for doubt."""
+    """Powers on the evidence. Each is 1 where there is no reason for doubt."""
 
     dependence: float  # rows that repeat or follow one another
     gaps: float  # imputed cells
-    misfit: float  # what the best graph leaves unexplained
+    misfit: float = 1.0  # in files of format 1, where it acted on all evidence
+    # These are by column, and act only on the evidence from shapes.
+    fineness: Sequence[float] = ()
+    fit: Sequence[float] = ()
 
     @property
     def power(self) -> float:
         return self.dependence * self.gaps * self.misfit
+
+    @property
+    def trust(self) -> np.ndarray:
+        return np.minimum(self.fineness, self.fit)
 
 
 Temper = Callable[[Scorer, Sequence[Unit], bool], Tempering]  # from the best graph, and whether the user listed it
@@ -48,8 +56,9 @@ class Weighing:
     unit_probabilities: np.ndarray
     graphs: np.ndarray  # (graphs, variables): each variable's unit, by its place in `units`
     names: list[str]
-    log_evidences: np.ndarray  # of the graphs, as are the next three
+    log_evidences: np.ndarray  # of the graphs, as are the next four
     standard_errors: np.ndarray
+    log_supports: np.ndarray  # what each evidence counts for, beside the model with no direction
     probabilities: np.ndarray  # a search's sum to less than one, as it does not list them all
     shares: np.ndarray  # the weights in averages, which sum to one
     tempering: Tempering
@@ -99,35 +108,41 @@ def weigh_listed(scorer: Scorer, candidates: Mapping[str, Graph], log_priors: np
     scores = scorer.score(units, Effort.LAPLACE)
     evidence, error = log_evidences(graphs, units, scores)
     tempering = temper(scorer, [units[i] for i in dict.fromkeys(graphs[evidence.argmax()])], True)
-    sampled = np.zeros(len(graphs), bool)
+    support, sampled = Support(scorer, tempering.trust, Effort.SAMPLED), np.zeros(len(graphs), bool)
     while True:
-        hopeful = softmax(log_priors + tempering.power * evidence) * np.expm1(1.5 * tempering.power * error)
-        wanted = ((hopeful > _WORTH_SAMPLING) | (evidence == evidence.max())) & ~sampled
-        if not wanted.any():
+        own, error = np.array([(score.log_evidence, score.standard_error) for score in scores]).T
+        # With one candidate there is nothing to weigh.
+        counted = support if len(graphs) > 1 else lambda _, values: values
+        supports, hoped = (_totals(graphs, units, counted(units, values)) for values in (own, own + error))
+        evidence, error = log_evidences(graphs, units, scores)
+        doubt = np.expm1(1.5 * tempering.power * np.minimum(error, hoped - supports))
+        wanted = (softmax(log_priors + tempering.power * supports) * doubt > _WORTH_SAMPLING) | (
+            evidence == evidence.max()
+        )
+        if not (wanted := wanted & ~sampled).any():
             break
         sampled |= wanted
         chosen = np.unique(graphs[wanted])
         for index, score in zip(chosen, scorer.score([units[i] for i in chosen], Effort.SAMPLED), strict=True):
             scores[index] = score
-        evidence, error = log_evidences(graphs, units, scores)
     blank = np.empty(0)
     listed = Weighing(
-        scorer.table.columns, scorer.seed, units, scores, blank, graphs, list(candidates), evidence, error,
+        scorer.table.columns, scorer.seed, units, scores, blank, graphs, list(candidates), evidence, error, supports,
         blank, blank, tempering,
     )  # fmt: skip
     return ranked(listed, log_priors)
 
 
 def ranked(listed: Weighing, log_priors: np.ndarray) -> Weighing:
-    """With probabilities that follow from its evidences. `log_priors` are the graphs'; an own model has their mean."""
+    """With its probabilities. `log_priors` are the graphs', and an own model has their mean.
+
+    An own model is weighed by its evidence against the graphs' own, and the graphs share what it leaves.
+    """
     power, graphs = listed.tempering.power, listed.graphs
-    log_posterior = log_priors + power * listed.log_evidences
+    together = np.logaddexp.reduce(log_priors + power * listed.log_evidences)
     others = [np.log(np.exp(log_priors).mean()) + power * model.log_evidence for model in listed.own_models]
-    probabilities, shares = softmax([*log_posterior, *others]), softmax(log_posterior)
-    order, own = (
-        np.argsort(-log_posterior, kind="stable"),
-        zip(listed.own_models, probabilities[len(graphs) :], strict=True),
-    )
+    (left, *chances), log_posterior = softmax([together, *others]), log_priors + power * listed.log_supports
+    shares, order = softmax(log_posterior), np.argsort(-log_posterior, kind="stable")
     mass = np.bincount(graphs.ravel(), np.repeat(shares, graphs.shape[1]))
     return replace(
         listed,
@@ -136,9 +151,10 @@ def ranked(listed: Weighing, log_priors: np.ndarray) -> Weighing:
         names=[listed.names[i] for i in order],
         log_evidences=listed.log_evidences[order],
         standard_errors=listed.standard_errors[order],
-        probabilities=probabilities[order],
+        log_supports=listed.log_supports[order],
+        probabilities=left * shares[order],
         shares=shares[order],
-        own_models=tuple(model._replace(probability=float(chance)) for model, chance in own),
+        own_models=tuple(m._replace(probability=float(p)) for m, p in zip(listed.own_models, chances, strict=True)),
     )
 
 
@@ -151,14 +167,15 @@ def weigh_all(scorer: Scorer, constraints: Constraints, confounders: bool, cycle
             [*map(Unit.single, range(size), others), *map(Unit.single, range(size)), *pairs]
         )
 
-    def power(best: tuple[Unit, ...]) -> float:
+    def powers(best: tuple[Unit, ...]) -> tuple[float, np.ndarray]:
         temperings.append(temper(scorer, best, False))
-        return temperings[-1].power
+        return temperings[-1].power, temperings[-1].trust
 
-    found = search(scorer, constraints, confounders=confounders, cycles=cycles, seed=scorer.seed, temper=power)
+    found = search(scorer, constraints, confounders=confounders, cycles=cycles, seed=scorer.seed, temper=powers)
     graphs, counts = np.unique(found.draws, axis=0, return_counts=True)
     evidence, error = log_evidences(graphs, found.units, found.scores)
-    log_posterior = _totals(graphs, found.units, found.log_priors) + found.power * evidence
+    supports = _totals(graphs, found.units, found.log_supports)
+    log_posterior = _totals(graphs, found.units, found.log_priors) + found.power * supports
     # Ratios between drawn graphs are exact. Good and Turing's estimate gives the mass of those never drawn.
     covered = max(1 - (counts == 1).sum() / counts.sum(), 1 / counts.sum())
     order = np.argsort(-log_posterior, kind="stable")
@@ -172,6 +189,7 @@ def weigh_all(scorer: Scorer, constraints: Constraints, confounders: bool, cycle
         [str(rank + 1) for rank in range(len(graphs))],
         evidence[order],
         error[order],
+        supports[order],
         covered * softmax(log_posterior)[order],
         counts[order] / counts.sum(),
         temperings[-1],

@@ -31,7 +31,7 @@ from bayescausal.storage.arviz_groups import groups_for_arviz, storable
 FORMAT = 2
 _MIGRATIONS = {1: format_1.to_format_2}  # each changes the table, the arrays and the description in place
 _ARRAYS = {"unit_probabilities": ("unit",), "graphs": ("graph", "variable")}
-_ARRAYS |= dict.fromkeys(["log_evidences", "standard_errors", "probabilities", "shares"], ("graph",))
+_ARRAYS |= dict.fromkeys(["log_evidences", "standard_errors", "log_supports", "probabilities", "shares"], ("graph",))
 
 
 def write(

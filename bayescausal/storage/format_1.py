@@ -33,6 +33,7 @@ def to_format_2(table: xr.Dataset, arrays: dict[str, Any], description: dict[str
     description |= {"specs": to_records(specs), "tempering": description["caution"]}
     description["own_models"] = [[*figures, False] for figures in description["own_models"]]
     arrays["log_evidences"], arrays["standard_errors"] = log_evidences(arrays["graphs"], units, scores)
+    arrays["log_supports"] = arrays["log_evidences"]
     _index_draws(arrays, description["parts"], units)
 
 

@@ -14,6 +14,7 @@ from bayescausal.priors.models import Models
 from bayescausal.search.screen.features import Features
 from bayescausal.search.screen.moments import fit_district, fit_loop
 from bayescausal.search.screen.regressions import Basis, Design, error_shapes, regress
+from bayescausal.search.support import fineness
 
 _FLEXIBLE_COST = 1.5  # the log prior odds of a straight line against the other mechanisms
 _LOADING_COST = 1.0
@@ -27,7 +28,7 @@ class Screen:
         rows, settings = models.rows, models.settings
         chosen = (chosen_mechanisms(settings.mechanisms_of(name)) for name in rows.table.names)
         curved = any(mechanism.name != "linear" for mechanisms in chosen for mechanism in mechanisms)
-        self.row_count = len(rows)
+        self.row_count, self._fineness = len(rows), fineness(models)[order]
         self.features = features = Features(rows, order, curved)
         columns = [rows.table.columns[position] for position in order[: len(rows.table.names)]]
         self.is_measured = [column.kind == "continuous" and column.atom is None for column in columns]
@@ -76,7 +77,7 @@ class Screen:
         scores = self._scores(v, sets) - self._alone(v)
         if entropy := self._entropies[v]:  # least squares knows no bound on what predicting a level can gain
             scores = entropy * np.tanh(scores / entropy)
-        totals = scores.sum(2)
+        totals = scores @ [1.0, self._fineness[v]]
         totals[1:] -= _FLEXIBLE_COST
         gains = np.empty((len(sets), 3))
         gains[:, 0], gains[:, 1], gains[:, 2] = totals.max(0), scores[:, :, 0].max(0), totals.argmax(0)
