@@ -29,7 +29,7 @@ def prior_sensitivity(fitted: list[Draws]) -> Finding:
     """From the draws of each rival."""
     graphs, weighing = [draws.graphs[0] for draws in fitted], fitted[0].weighing
     pulls = np.array([sum(_pull(part).sum() for part in all_parts(draws)) for draws in fitted])
-    pulls *= weighing.tempering.power / DRAWS
+    pulls *= weighing.tempering.power * weighing.tempering.trust.min(initial=1) / DRAWS
     before = np.log(weighing.probabilities[graphs] + 1e-300)
     change = max(np.abs(softmax(before + step * pulls) - softmax(before)).max() for step in (_STEP, -_STEP))
     shifts = {name: shift for unit in weighing.units_in() for name, shift in _shifts(fitted[0].parts([unit])).items()}

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayescausal.call import Call
 from bayescausal.certainty import LIKELY, SURE, percent
+from bayescausal.checks.alarms import in_words
 from bayescausal.graphs.formats.text import quote
 from bayescausal.posterior import structure
 from bayescausal.priors.models import Models
@@ -13,6 +14,7 @@ from bayescausal.search.ranking import ranking
 from bayescausal.search.weighing import Weighing
 
 _LISTED = 8
+_MUCH_LESS = 0.5
 
 
 def finding(call: Call, weighing: Weighing) -> list[str]:
@@ -49,8 +51,12 @@ def _pair(weighing: Weighing) -> list[str]:
         sentences = [f"{verdict} {best} (probability {percent(answers[best])})."]
         sentences += [f"That leaves {rest}."] if answers[best] <= 0.99 else []
     else:
+        linked = structure.mean_of(weighing, lambda graph: bool(graph.edges or graph.hidden))
+        options = f"whether {x} causes {y}, {y} causes {x}, or neither"
         sentences = [
-            f"We cannot tell from these data whether {x} causes {y}, {y} causes {x}, or neither.",
+            f"The data say that {x} and {y} are linked ({percent(linked)}), but we cannot tell {options}."
+            if linked >= SURE
+            else f"We cannot tell from these data {options}.",
             f"The probability is {percent(answers[best])} that {best}, {rest}.",
         ]
     if any(unit.hidden for unit in weighing.units):
@@ -109,6 +115,9 @@ def _discovery(weighing: Weighing) -> list[str]:
     if sure:
         count = "one direct cause is" if len(sure) == 1 else f"{len(sure)} direct causes are"
         headline = f"Among {len(names)} variables, {count} well supported."
+    elif count_linked := sum(linked[pair] >= SURE for pair in pairs):
+        count = "one pair is" if count_linked == 1 else f"{count_linked} pairs are"
+        headline = f"Among {len(names)} variables, {count} surely linked, but we cannot tell what causes what."
     elif arrows or shared or unclear:
         headline = f"We cannot tell with confidence what causes what among these {len(names)} variables."
     else:
@@ -129,7 +138,7 @@ def _discovery(weighing: Weighing) -> list[str]:
 
 def qualifications(call: Call, models: Models, weighing: Weighing) -> list[str]:
     """What a reader needs beside the finding: changes between groups, Gaussian errors, and any caution."""
-    sentences, tempering = [], weighing.tempering
+    sentences = []
     if models.table.group_labels:
         changed = 1 - structure.changes(models, weighing)["same"]
         sentences += _listing(
@@ -143,6 +152,11 @@ def qualifications(call: Call, models: Models, weighing: Weighing) -> list[str]:
             "With Gaussian errors, straight-line graphs of one equivalence class fit equally well. "
             f"The likeliest class is {best['class']} ({percent(best.probability)})."
         )
+    return sentences + _cautions(weighing)
+
+
+def _cautions(weighing: Weighing) -> list[str]:
+    tempering, sentences = weighing.tempering, []
     reasons = {
         "the rows are not independent": tempering.dependence,
         "some cells are missing": tempering.gaps,
@@ -150,8 +164,17 @@ def qualifications(call: Call, models: Models, weighing: Weighing) -> list[str]:
     }
     if tempering.power < 1:
         because = " and ".join(reason for reason, factor in reasons.items() if factor < 1)
+        share = f"{min(99, 100 * tempering.power):.2g}%"
+        sentences.append(f"Because {because}, the evidence for a link counts at as little as {share} of its strength.")
+    doubts = {
+        "where many rows share a recorded value, as in": np.less(tempering.fineness, _MUCH_LESS),
+        "where no candidate describes the data exactly, as for": np.less(tempering.fit, 1),
+    }
+    names = np.array([quote(name) for name in weighing.variables])
+    named = {where: names[np.flatnonzero(doubted[: len(names)])].tolist() for where, doubted in doubts.items()}
+    places = [f"{where} {in_words(each)}" for where, each in named.items() if each]
+    if places:
         sentences.append(
-            f"The probabilities are more cautious than the raw evidence, which counts at "
-            f"{min(99, 100 * tempering.power):.2g}% of its strength, because {because}."
+            f"The shapes of errors and curves count for less as a sign of direction {'; and '.join(places)}."
         )
     return sentences

@@ -21,7 +21,7 @@ DIRECTIONLESS_WEIGHT = 0.5  # against all of a unit's forms
 COPULA_CORRELATION = 0.5
 COPULA_DEGREE, COPULA_FADING = 5, 0.6  # of a column's polynomials, and the factor on the width for each further degree
 COPULA_LINES, COPULA_BENDS = (0.3, 2.0), (0.04, 0.12, 0.4, 1.2)  # widths that are averaged over
-ROWS_PER_VALUE = 10.0  # how many rows at one recorded value halve the evidence from shapes
+ROWS_PER_VALUE = 2.0  # how many rows at one recorded value halve the evidence from shapes
 
 INTERCEPT = 1.0
 LOG_SCALE = (-0.4, 0.8)

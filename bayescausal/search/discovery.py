@@ -14,6 +14,7 @@ from bayescausal.data.limits import check_limit
 from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.copula.gains import copula_of
 from bayescausal.inference.scorer import Effort, Score, Scorer
 from bayescausal.priors.forms import check_size
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
@@ -24,7 +25,7 @@ from bayescausal.search.prior import GraphPrior
 from bayescausal.search.screen.estimates import Screen
 from bayescausal.search.sums.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.sums.exact import sum_exactly
-from bayescausal.search.support import Support, fineness
+from bayescausal.search.support import Support, edge_odds, fineness
 
 MOST_COLUMNS = 600  # variables and their lags
 MOST_EXACT = 16  # variables
@@ -52,7 +53,7 @@ class Diagnostics:
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A graph's probability is proportional to the product over its units of prior x support**power."""
+    """A graph's probability is proportional to the product over its units of prior x support."""
 
     units: list[Unit]
     scores: list[Score]
@@ -60,7 +61,6 @@ class Found:
     log_supports: np.ndarray
     unit_probabilities: np.ndarray
     draws: np.ndarray  # (draws, variables): each variable's unit, by its place in `units`
-    power: float
     diagnostics: Diagnostics
 
 
@@ -73,7 +73,7 @@ def search(
     seed: int,
     temper: Callable[[tuple[Unit, ...]], tuple[float, np.ndarray]],
 ) -> Found:
-    """`temper` is given the best graph, once, and returns the power on all evidence and each column's trust."""
+    """`temper` is given the best graph, once, and returns the least worth of a row and each column's trust."""
     check_limit(len(scorer.table.columns), MOST_COLUMNS, "columns, counting lags", "Use fewer lags or variables.")
     with ThreadPoolExecutor(CHAINS) as threads:
         state = _Search(scorer, constraints, confounders, cycles, np.random.default_rng(seed), threads)
@@ -102,7 +102,9 @@ class _Search:
         stated = [(*path, 1) for path in constraints.required_paths] + [(*p, 0) for p in constraints.forbidden_paths]
         paths = np.array([(place[a], place[b], wanted) for a, b, wanted in stated], np.int64).reshape(-1, 3)
         self.paths = paths[np.lexsort((paths[:, 0], paths[:, 1]))]
-        self.catalogue = Catalogue(GraphPrior.of(scorer.table, constraints).reordered(self.order))
+        self.catalogue = Catalogue(
+            GraphPrior.of(scorer.table, constraints, edge_odds(scorer.models)).reordered(self.order)
+        )
         self.variables = self.catalogue.variables
         start = sparsest(self.catalogue.prior, self.paths, cycles)
         self.sets = ParentSets(self.catalogue, Screen(scorer.models, self.order))
@@ -123,6 +125,8 @@ class _Search:
     def settle(self, power: float, trust: np.ndarray, budgets: tuple[int, int]) -> None:
         self.power, self.support = power, Support(self.scorer, trust, Effort.GLANCE)
         self.sets.start(power)
+        if trust.min() < 1:
+            self.sets.start(power, self._rival_gains)
         self._singles_left, self.districts.budget = (each * max(10, self.variables) for each in budgets)
         if self.sets.possible <= _SCORE_ALL:
             self._score(self.sets.everything(), Effort.GLANCE)
@@ -158,7 +162,6 @@ class _Search:
             self._supports(self._evidence())[kept],
             summed.probabilities[kept],
             draws,
-            self.power,
             Diagnostics(method, chains, gap, gap <= AGREEMENT, self.complete, len(self.scores)),
         )
 
@@ -182,12 +185,16 @@ class _Search:
         evidence[list(self.scores)] = [score.log_evidence for score in self.scores.values()]
         return evidence
 
+    def _rival_gains(self, v: int, sets: np.ndarray) -> np.ndarray:
+        copula = copula_of(self.scorer.models.rows)
+        return np.array([copula.gain(renumbered(Unit.single(v, each), self.order)) for each in sets.tolist()])
+
     def _supports(self, evidence: np.ndarray) -> np.ndarray:
         self._in_table += [renumbered(unit, self.order) for unit in self.catalogue.units[len(self._in_table) :]]
         return self.support(self._in_table, evidence)
 
     def _weights(self, evidence: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(evidence), -np.inf, self.power * self._supports(evidence) + self.catalogue.log_priors)
+        return np.where(np.isnan(evidence), -np.inf, self._supports(evidence) + self.catalogue.log_priors)
 
     def _is_exact(self, weights: np.ndarray, most: int) -> bool:
         joined = (self.catalogue.layout().team[weights > -np.inf] >= self.variables).any()

@@ -26,9 +26,10 @@ class GraphPrior:
     may_confound: np.ndarray  # [variable, variable]
 
     @classmethod
-    def of(cls, table: Table, constraints: Constraints) -> "GraphPrior":
+    def of(cls, table: Table, constraints: Constraints, same_time: np.ndarray | None = None) -> "GraphPrior":
+        """`same_time` holds the odds of edges among the variables, if they are not the sparse ones."""
         variables = len(table.names)
-        odds = np.full((len(table.columns), variables), _edge_odds(variables))
+        odds = np.full((len(table.columns), variables), sparse_odds(variables))
         for position, column in enumerate(table.columns[variables:], variables):
             odds[position, table.names.index(column.source)] = 1  # a series usually depends on its own past
             odds[position] /= column.lag
@@ -38,7 +39,9 @@ class GraphPrior:
                 f"The knowledge requires an edge from {table.names[cause]!r} to {table.names[effect]!r}, which was "
                 "set by intervention in every row and so has no causes. Drop that edge."
             )
-        odds[:variables] = _stated_odds(odds[:variables] * constraints.allowed, constraints)
+        odds[:variables] = _stated_odds(
+            (odds[:variables] if same_time is None else same_time) * constraints.allowed, constraints
+        )
         odds[:, randomised] = 0
         with np.errstate(divide="ignore"):
             return cls(
@@ -66,7 +69,7 @@ class GraphPrior:
         for children in unit.hidden:
             if not all(self.may_confound[pair] for pair in combinations(children, 2)):
                 return -inf
-            total += log(defaults.HIDDEN_CAUSE_ODDS) + (len(children) - 1) * log(_edge_odds(self.variables))
+            total += log(defaults.HIDDEN_CAUSE_ODDS) + (len(children) - 1) * log(sparse_odds(self.variables))
         return total
 
     @cached_property
@@ -78,7 +81,7 @@ class GraphPrior:
         return self.log_odds.T.tolist()
 
 
-def _edge_odds(variables: int) -> float:
+def sparse_odds(variables: int) -> float:
     return 1 / max(1, variables - 1)
 
 

@@ -2,20 +2,23 @@
 
 That model says which columns are linked, and gives equivalent graphs equal weight. Whatever a unit's own forms gain
 beyond it comes from the shapes of errors and curves. Only that part can tell a direction, and only that part is doubted
-where a column is coarse or fits badly.
+where a column is coarse or fits badly. Gaps and dependent rows weaken what a link explains, and never what it costs.
 """
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
+from bayescausal.data.dependence import residual_share
+from bayescausal.data.table import Table
 from bayescausal.graphs.units import Unit
-from bayescausal.inference.copula.gains import Copula
+from bayescausal.inference.copula.gains import copula_of
 from bayescausal.inference.score import Effort
 from bayescausal.inference.scorer import Scorer
 from bayescausal.priors import defaults
 from bayescausal.priors.models import Models
+from bayescausal.search.prior import sparse_odds
 
 _LEAST_STRENGTH = 0.1  # nats, so that links that gain nothing still have an average
 
@@ -39,35 +42,61 @@ def fineness(models: Models) -> np.ndarray:
     return shares
 
 
+def edge_odds(models: Models) -> np.ndarray:
+    """[variable, variable]: the prior odds of an edge.
+
+    A coarse record does not screen its causes off from its effects, so such columns are linked as densely as the table
+    shows. Under a sparse prior, two paths that happen to cancel would pass for a sure collider.
+    """
+    size = len(models.table.names)
+    sparse, fine = sparse_odds(size), fineness(models)[:size]
+    if fine.min() == 1:
+        return np.full((size, size), sparse)
+    density, share = copula_of(models.rows).density, np.minimum.outer(fine, fine)
+    return sparse**share * max(sparse, density / (1 - density) / 2) ** (1 - share)
+
+
+def row_worth(table: Table, first: int, second: int) -> float:
+    """What a row counts for as evidence of this pair's link, given their gaps and the rows' dependence."""
+    pair = table.values[:, [first, second]]
+    return float((~np.isnan(pair)).all(1).mean() * residual_share(table, pair, table.groups))
+
+
 class Support:
     def __init__(self, scorer: Scorer, trust: np.ndarray, effort: Effort) -> None:
         """`trust` is each column's power on evidence from shapes. `effort` is spent on the variables standing alone."""
-        self._scorer, self.trust, self._effort = scorer, trust, effort
+        self._scorer, self._trust, self._effort = scorer, trust, effort
         self._weight = defaults.DIRECTIONLESS_WEIGHT * is_open(scorer.models)
-        self._rival = cache(self._rival_of)
+        self._is_whole = scorer.table.independent_share == 1 and not scorer.table.imputations.size
+        self._terms, self._worth = cache(self._terms_of), cache(partial(row_worth, scorer.table))
 
     @cached_property
     def _alone(self) -> list[float]:
         units = [Unit.single(j) for j in range(len(self._scorer.table.names))]
         return [score.log_evidence for score in self._scorer.score(units, self._effort)]
 
-    def _rival_of(self, unit: Unit) -> tuple[float, float]:
-        """The log evidence of the unit's links with no direction, and the power on what its forms add to that."""
-        rows = self._scorer.models.rows
-        copula, power = rows.remember("copula", lambda: Copula(rows)), self.trust[list(unit.members)].min()
-        if self.trust.min() < 1 and (links := copula.link_strengths(unit)):
-            # By strength, or a needless parent could buy trust or escape doubt.
-            powers = [min(self.trust[first], self.trust[second]) for first, second in links]
-            power = np.average(powers, weights=np.maximum(list(links.values()), _LEAST_STRENGTH))
-        return sum(self._alone[j] for j in unit.members) + copula.gain(unit), float(power)
+    def _terms_of(self, unit: Unit) -> tuple[float, ...]:
+        """Log evidences with no direction, if the links explained nothing and as they are; the trust; a row's worth."""
+        copula, alone = copula_of(self._scorer.models.rows), sum(self._alone[j] for j in unit.members)
+        powers = self._trust[list(unit.members)].min(), 1.0
+        if (self._trust.min() < 1 or not self._is_whole) and (links := copula.link_strengths(unit)):
+            # A geometric mean by strength, so that a needless parent can neither buy trust nor spoil it.
+            each = [
+                (self._trust[[*pair]].min(), 1.0 if self._is_whole else self._worth(*sorted(pair))) for pair in links
+            ]
+            strengths = np.maximum(list(links.values()), _LEAST_STRENGTH)
+            powers = np.exp(strengths @ np.log(np.maximum(each, 1e-9)) / strengths.sum())
+        return alone - copula.cost(unit), alone + copula.gain(unit), *powers
 
     def __call__(self, units: Sequence[Unit], log_evidences: np.ndarray) -> np.ndarray:
         """On the scale of log evidence. NaN stays NaN."""
-        if not self._weight and self.trust.min() == 1:
+        if not self._weight and self._trust.min() == 1 and self._is_whole:
             return log_evidences
         found, known = log_evidences.copy(), np.flatnonzero(~np.isnan(log_evidences))
-        rival, power = np.reshape([self._rival(units[i]) for i in known.tolist()], (-1, 2)).T
-        excess = power * (log_evidences[known] - rival)
+        useless, rival, trust, worth = np.reshape([self._terms(units[i]) for i in known.tolist()], (-1, 4)).T
         with np.errstate(divide="ignore"):
-            found[known] = rival + np.logaddexp(np.log(self._weight), np.log1p(-self._weight) + excess)
+            shapes = np.logaddexp(
+                np.log(self._weight), np.log1p(-self._weight) + trust * (log_evidences[known] - rival)
+            )
+        found[known] = useless + worth * (rival + shapes - useless)
         return found

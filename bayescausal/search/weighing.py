@@ -26,6 +26,7 @@ _NOTABLE = 1e-4  # a unit's probability
 class Tempering:
     """Powers on the evidence. Each is 1 where there is no reason for doubt."""
 
+    # These are the least of any link.
     dependence: float  # rows that repeat or follow one another
     gaps: float  # imputed cells
     misfit: float = 1.0  # in files of format 1, where it acted on all evidence
@@ -115,10 +116,8 @@ def weigh_listed(scorer: Scorer, candidates: Mapping[str, Graph], log_priors: np
         counted = support if len(graphs) > 1 else lambda _, values: values
         supports, hoped = (_totals(graphs, units, counted(units, values)) for values in (own, own + error))
         evidence, error = log_evidences(graphs, units, scores)
-        doubt = np.expm1(1.5 * tempering.power * np.minimum(error, hoped - supports))
-        wanted = (softmax(log_priors + tempering.power * supports) * doubt > _WORTH_SAMPLING) | (
-            evidence == evidence.max()
-        )
+        doubt = np.expm1(1.5 * np.minimum(error, hoped - supports))
+        wanted = (softmax(log_priors + supports) * doubt > _WORTH_SAMPLING) | (evidence == evidence.max())
         if not (wanted := wanted & ~sampled).any():
             break
         sampled |= wanted
@@ -141,7 +140,7 @@ def ranked(listed: Weighing, log_priors: np.ndarray) -> Weighing:
     power, graphs = listed.tempering.power, listed.graphs
     together = np.logaddexp.reduce(log_priors + power * listed.log_evidences)
     others = [np.log(np.exp(log_priors).mean()) + power * model.log_evidence for model in listed.own_models]
-    (left, *chances), log_posterior = softmax([together, *others]), log_priors + power * listed.log_supports
+    (left, *chances), log_posterior = softmax([together, *others]), log_priors + listed.log_supports
     shares, order = softmax(log_posterior), np.argsort(-log_posterior, kind="stable")
     mass = np.bincount(graphs.ravel(), np.repeat(shares, graphs.shape[1]))
     return replace(
@@ -175,7 +174,7 @@ def weigh_all(scorer: Scorer, constraints: Constraints, confounders: bool, cycle
     graphs, counts = np.unique(found.draws, axis=0, return_counts=True)
     evidence, error = log_evidences(graphs, found.units, found.scores)
     supports = _totals(graphs, found.units, found.log_supports)
-    log_posterior = _totals(graphs, found.units, found.log_priors) + found.power * supports
+    log_posterior = _totals(graphs, found.units, found.log_priors) + supports
     # Ratios between drawn graphs are exact. Good and Turing's estimate gives the mass of those never drawn.
     covered = max(1 - (counts == 1).sum() / counts.sum(), 1 / counts.sum())
     order = np.argsort(-log_posterior, kind="stable")

@@ -42,14 +42,27 @@ class Copula:
             return 0.0
         return sample.local(unit.members[0], unit.parents[0]) if len(unit.members) == 1 else sample.district(unit)
 
+    @property
+    def density(self) -> float:
+        """Roughly the share of pairs that are linked: those that gain, both alone and given all other columns."""
+        return self._on(()).density()
+
+    def cost(self, unit: Unit) -> float:
+        """The part of the gain that pays for the links' coefficients."""
+        return self._sample(unit).cost(unit)
+
     def link_strengths(self, unit: Unit) -> dict[Pair, float]:
         """What each link gains, given the others into the same variable."""
-        sample, found = self._sample(unit), {}
-        for member, linked in _neighbours(unit).items():
-            for other in linked if sample.count >= 2 else ():
-                rest = tuple(j for j in linked if j != other)
-                found[other, member] = sample.local(member, linked) - sample.local(member, rest)
-        return found
+        sample = self._sample(unit)
+        return {
+            (other, member): sample.local(member, linked) - sample.local(member, tuple(j for j in linked if j != other))
+            for member, linked in _neighbours(unit).items()
+            for other in (linked if sample.count >= 2 else ())
+        }
+
+
+def copula_of(rows: Rows) -> Copula:
+    return rows.remember("copula", lambda: Copula(rows))
 
 
 def _scores(rows: Rows, column: int) -> np.ndarray:
@@ -92,6 +105,7 @@ class _Sample:
         self._places = [list(range(end - width, end)) for end, width in zip(np.cumsum(widths), widths, strict=True)]
         self._correlation = self._correlations(rows) if self.count else np.eye(sum(widths))
         self._binned, self._pair, self._joint = cache(self._bin), cache(self._pair_of), cache(self._joint_of)
+        self._cost = cache(self._cost_of)
 
     def _correlations(self, rows: Rows) -> np.ndarray:
         size, groups = self._places[-1][-1] + 1, np.arange(rows.groups.max() + 1)
@@ -116,10 +130,13 @@ class _Sample:
         places = [place for j in columns for place in self._places[j]]
         return float(np.linalg.slogdet(self._correlation[places][:, places])[1])
 
-    def _cost(self, first: int, second: int) -> float:
+    def _cost_of(self, first: int, second: int) -> float:
         """Occam's factor for a link's coefficients."""
         count = len(self._places[first]) * len(self._places[second])
         return count * np.log1p(self.count * defaults.COPULA_CORRELATION**2 / np.sqrt(count)) / 2
+
+    def cost(self, unit: Unit) -> float:
+        return sum(self._cost(*link) for link in (*edges_of(unit), *confounded_pairs_of(unit)))
 
     def _bin(self, column: int) -> Binned:
         return binned(self._scores[column], self._weight + 1e-9, self._is_ordered[column])
@@ -149,6 +166,17 @@ class _Sample:
         both, given = self._joint(tuple(sorted((member, *parents)))), self._joint(tuple(sorted(parents)))
         return np.subtract(both, given) - self._joint((member,))
 
+    def density(self) -> float:
+        starts, pairs = [places[0] for places in self._places], list(combinations(range(len(self._places)), 2))
+        precision = np.linalg.inv(
+            self._correlation + len(self._correlation) / self.count * np.eye(len(self._correlation))
+        )
+        partial = precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
+        squares = np.min(
+            [np.add.reduceat(np.add.reduceat(r**2, starts), starts, 1) for r in (partial, self._correlation)], 0
+        )
+        return sum(self.count / 2 * squares[pair] > self._cost(*pair) for pair in pairs) / (len(pairs) + 1)
+
     def local(self, member: int, parents: tuple[int, ...]) -> float:
         determinant, excess = self._step(member, parents)
         return excess - self.count / 2 * determinant - sum(self._cost(member, parent) for parent in parents)
@@ -166,5 +194,4 @@ class _Sample:
         determinant = district_log_determinant(self._correlation[np.ix_(places, places)], regressors, correlated)
         determinant -= sum(self._joint((j,))[0] for j in parents)
         excess = sum(self._step(*each)[1] for each in _neighbours(unit).items())
-        links = [*edges_of(unit), *confounded_pairs_of(unit)]
-        return excess - self.count / 2 * determinant - sum(self._cost(*link) for link in links)
+        return excess - self.count / 2 * determinant - self.cost(unit)

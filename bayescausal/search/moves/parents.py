@@ -1,5 +1,6 @@
 """Grow the catalogue's parent sets, and guess the evidence of those that the engine has not scored."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import combinations
 from math import comb
@@ -50,10 +51,11 @@ class ParentSets:
             for chosen in combinations(options.tolist(), size)
         ]
 
-    def start(self, power: float) -> None:
+    def start(self, power: float, gains_of: Callable[[int, np.ndarray], np.ndarray] | None = None) -> None:
         """Screen all sets up to the size that time allows, and keep those whose every member is of some use.
 
         No order is assumed, and a parent is judged given the others, so paths that cancel lose nothing.
+        `gains_of` judges a variable's sets in place of the screen.
         """
         for v, options in enumerate(self._options):
             required = np.array(sorted(self.prior.required_parents[v]), np.int64)
@@ -65,7 +67,7 @@ class ParentSets:
                 chosen, smaller = _subsets(len(options), size)
                 sets = np.sort(np.hstack([options[chosen], np.tile(required, (len(chosen), 1))]), 1)
                 gains = self.screen.gains(v, sets)
-                weight = power * gains[:, 0] + self.prior.log_odds[sets, v].sum(1)
+                weight = power * (gains_of(v, sets) if gains_of else gains[:, 0]) + self.prior.log_odds[sets, v].sum(1)
                 best = np.maximum(weight, best[smaller].max(1, initial=-np.inf))
                 for i in np.flatnonzero(weight >= best - _SLACK):
                     self.keep(v, tuple(sets[i].tolist()), gains[i])
