@@ -60,12 +60,18 @@ def about_data(posterior: Posterior) -> str:
 
 def as_json(posterior: Posterior) -> dict[str, Any]:
     links = _links(posterior, _LISTED).round(4)
+    names, linked = posterior.variables, np.triu(posterior.link_probabilities)
     return {
         "verb": posterior.call.verb,
         "finding": posterior.finding,
         "verdict": posterior.verdict,
         "ranking": posterior.ranking.round(4),
         "edges": links[~links.hidden].drop(columns="hidden"),
+        "arrows": posterior.arrows.round(4),
+        "links": [
+            {"between": [names[i], names[j]], "probability": round(float(linked[i, j]), 4)}
+            for i, j in np.argwhere(linked >= _LISTED)
+        ],
         "confounders": [
             {"between": [first, second], "probability": probability}
             for first, second, *_, probability in links[links.hidden].itertuples(index=False)

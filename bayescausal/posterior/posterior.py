@@ -24,6 +24,7 @@ from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.inference.own_model import OwnModel
 from bayescausal.inference.scorer import Scorer
 from bayescausal.posterior import structure, summary
+from bayescausal.posterior.arrows import arrows
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.datatree import to_datatree
 from bayescausal.priors.models import Models
@@ -72,7 +73,11 @@ class Posterior:
     @property
     def finding(self) -> list[str]:
         """The finding in plain sentences, the headline first."""
-        return summary.finding(self.call, self.weighing) + summary.qualifications(self.call, self.models, self.weighing)
+        return [
+            *summary.finding(self.call, self.weighing),
+            *summary.reasons(self.call, self.arrows),
+            *summary.qualifications(self.call, self.models, self.weighing),
+        ]
 
     @property
     def verdict(self) -> str:
@@ -148,6 +153,16 @@ class Posterior:
     def confounder_probabilities(self) -> xr.DataArray:
         """That the two share a hidden cause."""
         return self._matrix(structure.confounders(self.weighing), "hidden cause probability")
+
+    @property
+    def link_probabilities(self) -> xr.DataArray:
+        """That the two are linked at all: by an edge either way, or by a hidden cause."""
+        return self._matrix(structure.links(self.weighing), "link probability")
+
+    @cached_property
+    def arrows(self) -> pd.DataFrame:
+        """Each same-time edge that is likelier than not, with its probability and what its direction `rests_on`."""
+        return arrows(self.call, self.models, self.weighing, self.knowledge)
 
     @property
     def lagged_edge_probabilities(self) -> xr.DataArray:

@@ -34,6 +34,16 @@ def confounders(weighing: Weighing) -> np.ndarray:
     return (shared + shared.T).clip(0, 1)
 
 
+def links(weighing: Weighing) -> np.ndarray:
+    """That a pair is joined at the same time, by an edge either way or by a hidden cause."""
+    size = len(weighing.variables)
+    found = np.zeros((size, size))
+    for unit, probability in zip(weighing.units, weighing.unit_probabilities, strict=True):
+        for pair in {(min(edge), max(edge)) for edge in edges_of(unit) if edge[0] < size} | confounded_pairs_of(unit):
+            found[pair] += probability
+    return (found + found.T).clip(0, 1)
+
+
 def lag_orders(weighing: Weighing) -> np.ndarray:
     lags = [column.lag for column in weighing.columns]
     longest = np.array([max((lags[j] for j, _ in edges_of(unit)), default=0) for unit in weighing.units])

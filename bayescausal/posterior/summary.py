@@ -3,12 +3,14 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from bayescausal.call import Call
 from bayescausal.certainty import LIKELY, SURE, percent
 from bayescausal.checks.alarms import in_words
 from bayescausal.graphs.formats.text import quote
 from bayescausal.posterior import structure
+from bayescausal.posterior.arrows import REASONS
 from bayescausal.priors.models import Models
 from bayescausal.search.ranking import ranking
 from bayescausal.search.weighing import Weighing
@@ -51,7 +53,7 @@ def _pair(weighing: Weighing) -> list[str]:
         sentences = [f"{verdict} {best} (probability {percent(answers[best])})."]
         sentences += [f"That leaves {rest}."] if answers[best] <= 0.99 else []
     else:
-        linked = structure.mean_of(weighing, lambda graph: bool(graph.edges or graph.hidden))
+        linked = structure.links(weighing)[0, 1]
         options = f"whether {x} causes {y}, {y} causes {x}, or neither"
         sentences = [
             f"The data say that {x} and {y} are linked ({percent(linked)}), but we cannot tell {options}."
@@ -106,7 +108,7 @@ def _discovery(weighing: Weighing) -> list[str]:
     sure = [arrow for arrow in arrows if arrow[0] >= SURE]
     pairs = list(combinations(range(len(names)), 2))
     shared = [(hidden[i, j], f"{names[i]} <-> {names[j]}") for i, j in pairs if hidden[i, j] >= LIKELY]
-    linked = np.minimum(1, edges + edges.T + hidden * (1 - edges - edges.T).clip(0))
+    linked = structure.links(weighing)
     unclear = [
         (linked[i, j], f"{names[i]} and {names[j]}")
         for i, j in pairs
@@ -134,6 +136,21 @@ def _discovery(weighing: Weighing) -> list[str]:
         found = [(lagged[k, i, j], f"{names[i]}[-{k + 1}] -> {names[j]}") for k, i, j in np.argwhere(lagged >= LIKELY)]
         sentences += _listing("Acting with a delay", found)
     return sentences
+
+
+def reasons(call: Call, arrows: pd.DataFrame) -> list[str]:
+    """What the likely arrows rest on."""
+    likely = arrows[arrows.probability >= LIKELY]
+    if call.verb == "fit" or likely.empty:
+        return []
+    named = {
+        words: [f"{quote(a)} -> {quote(b)}" for a, b in likely[likely.rests_on == reason][["cause", "effect"]].values]
+        for reason, words in REASONS.items()
+        if (likely.rests_on == reason).any()
+    }
+    if len(named) == 1:
+        return [f"{'The direction rests' if len(likely) == 1 else 'The directions rest'} on {next(iter(named))}."]
+    return [f"The directions rest {'; '.join(f'on {words} for {in_words(each)}' for words, each in named.items())}."]
 
 
 def qualifications(call: Call, models: Models, weighing: Weighing) -> list[str]:

@@ -1,6 +1,5 @@
 """What to draw for a graph, an equivalence class or a posterior."""
 
-from collections import Counter
 from itertools import combinations
 from typing import Any
 
@@ -13,7 +12,6 @@ from bayescausal.graphs.parts import TAIL
 from bayescausal.graphs.picture.diagram import Diagram, Link, Node
 from bayescausal.graphs.picture.drawing import diagram_svg
 from bayescausal.posterior.posterior import Posterior
-from bayescausal.specs.assembly import confounded_pairs_of, edges_of
 
 
 def diagram_of(subject: Any, threshold: float = 0.5) -> Diagram:
@@ -31,23 +29,14 @@ def graph_svg(subject: Any) -> str:
     return diagram_svg(diagram_of(subject))
 
 
-def link_probabilities(posterior: Posterior) -> Counter[tuple[int, int]]:
-    """That a pair is joined in any way, by the pair's positions in ascending order. Such a link lies in one unit."""
-    linked: Counter[Any] = Counter()
-    for unit, probability in zip(posterior.weighing.units, posterior.weighing.unit_probabilities, strict=True):
-        for pair in {(min(pair), max(pair)) for pair in (*edges_of(unit), *confounded_pairs_of(unit))}:
-            linked[pair] += probability
-    return linked
-
-
 def _of_posterior(posterior: Posterior, threshold: float) -> Diagram:
     """An arrow where one direction is likely given that there is an edge, and a bare line where neither is."""
     likely, names = posterior.consensus(threshold), posterior.variables
     edges, hidden = posterior.edge_probabilities.values, posterior.confounder_probabilities.values
     diagram = Diagram([Node(name) for name in names])
-    for (a, b), linked in sorted(link_probabilities(posterior).items()):
-        if b >= len(names):
-            continue
+    links = posterior.link_probabilities.values
+    for a, b in np.argwhere(np.triu(links)).tolist():
+        linked = links[a, b]
         a, b = (a, b) if edges[a, b] >= edges[b, a] else (b, a)
         either = min(edges[a, b] + edges[b, a], linked)
         if {(names[a], names[b]), (names[b], names[a])} <= likely.edges:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayescausal.certainty import LIKELY
 from bayescausal.graphs.equivalence.classes import pattern
 from bayescausal.graphs.equivalence.marks import TAIL
 from bayescausal.graphs.formats.text import arrows, lagged_name, listed, quote
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.picture.drawing import MOST_FULLY_LABELLED
 from bayescausal.graphs.picture.style import plot_svg
+from bayescausal.posterior.arrows import REASONS
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.reporting.blocks import Block, Chance, Code, Gallery, Grid, Heading, Number, Paragraph, Picture
 from bayescausal.reporting.diagram import diagram_of, graph_svg
@@ -168,6 +170,7 @@ def links(posterior: Posterior) -> Iterator[Block]:
         yield Code(str(posterior.graph()).replace("; ", "\n"))
     else:
         yield _link_table(posterior, has_lags)
+        yield from _reasons(posterior)
         if len(names) > 3:
             caption = "The probability of every same-time arrow. Darker is likelier."
             yield Picture(partial(plot_svg, partial(plot_edges, posterior), edges_size(len(names))), caption)
@@ -189,6 +192,8 @@ def links(posterior: Posterior) -> Iterator[Block]:
 def _link_table(posterior: Posterior, has_lags: bool) -> Block:
     names = [quote(name) for name in posterior.variables]
     tables = [("{} -> {}", "direct cause", posterior.edge_probabilities.values)]
+    is_open = np.maximum(tables[0][2], tables[0][2].T) < LIKELY
+    tables += [("{} --- {}", "linked, direction open", np.triu(posterior.link_probabilities.values * is_open))]
     tables += [("{} <-> {}", "shared hidden cause", np.triu(posterior.confounder_probabilities.values))]
     for lag, values in enumerate(posterior.lagged_edge_probabilities.values if has_lags else (), start=1):
         tables += [(lagged_name("{}", lag) + " -> {}", f"cause {lag} step{'s' * (lag > 1)} earlier", values)]
@@ -202,6 +207,21 @@ def _link_table(posterior: Posterior, has_lags: bool) -> Block:
     kept = sorted(found, key=lambda link: -round(link[2], 3))[:_MOST_LINKS]
     title = f"Link ({_LEAST_LINK:.0%} or more)" if len(kept) == len(found) else f"Link (top {len(kept)})"
     return Grid([title, "Kind", "Probability"], [[text, kind, Chance(chance)] for text, kind, chance in kept])
+
+
+def _reasons(posterior: Posterior) -> Iterator[Block]:
+    rows = [
+        [arrows((cause, effect)), Chance(probability), REASONS[reason]]
+        for cause, effect, probability, reason in posterior.arrows.head(_MOST_LINKS).to_numpy()
+    ]
+    if rows:
+        yield Heading("What each direction rests on")
+        yield Grid(["Arrow", "Probability", "Rests on"], rows)
+        yield Paragraph(
+            "Each arrow is listed with the firmest reason that is enough for it, directly or through its neighbours. "
+            "Shapes are the frailest reason, since the way a column was recorded can change them.",
+            is_aside=True,
+        )
 
 
 def _loops(posterior: Posterior) -> Iterator[Block]:

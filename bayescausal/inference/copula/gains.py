@@ -6,6 +6,7 @@ The columns' shapes are plugged in as their ranks within each group.
 """
 
 from functools import cache, lru_cache
+from graphlib import TopologicalSorter
 from itertools import combinations
 
 import numpy as np
@@ -86,10 +87,13 @@ def _without_loops(unit: Unit) -> tuple[dict[int, tuple[int, ...]], set[Pair]]:
 
 
 def _neighbours(unit: Unit) -> dict[int, tuple[int, ...]]:
-    """Each link once, at one of its ends."""
+    """Each link once, at its later end. A ring of links would count more dependence than any graph holds."""
     parents, spouses = _without_loops(unit)
-    extra = [(a, b) for a, b in spouses if a not in parents[b] and b not in parents[a]]
-    return {member: (*own, *(a for a, b in extra if b == member)) for member, own in parents.items()}
+    order = list(TopologicalSorter(parents).static_order())
+    return {
+        member: tuple({*own, *(j for j in order[: order.index(member)] if (min(j, member), max(j, member)) in spouses)})
+        for member, own in parents.items()
+    }
 
 
 class _Sample:
