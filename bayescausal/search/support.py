@@ -20,7 +20,7 @@ from bayescausal.priors import defaults
 from bayescausal.priors.models import Models
 from bayescausal.search.prior import sparse_odds
 
-_LEAST_STRENGTH = 0.1  # nats, so that links that gain nothing still have an average
+_LEAST_STRENGTH = 0.001  # nats, so that links that gain nothing still have an average
 
 
 def is_open(models: Models) -> bool:
@@ -52,7 +52,8 @@ def edge_odds(models: Models) -> np.ndarray:
     sparse, fine = sparse_odds(size), fineness(models)[:size]
     if fine.min() == 1:
         return np.full((size, size), sparse)
-    density, share = copula_of(models.rows).density, np.minimum.outer(fine, fine)
+    is_linked = copula_of(models.rows).neighbourliness > 0
+    density, share = is_linked.sum() / (is_linked.size - len(is_linked) + 2), np.minimum.outer(fine, fine)
     return sparse**share * max(sparse, density / (1 - density) / 2) ** (1 - share)
 
 
@@ -62,10 +63,22 @@ def row_worth(table: Table, first: int, second: int) -> float:
     return float((~np.isnan(pair)).all(1).mean() * residual_share(table, pair, table.groups))
 
 
+def shared_trust(models: Models, trust: np.ndarray) -> np.ndarray:
+    """Each column's trust, lowered to that of its neighbours in a geometric mean by their strength.
+
+    It is the same in every graph. If it followed a variable's parents, arrows would turn to win trust.
+    """
+    if trust.min() == 1:
+        return trust
+    strengths = np.maximum(copula_of(models.rows).neighbourliness, _LEAST_STRENGTH)
+    np.fill_diagonal(strengths, _LEAST_STRENGTH**2)
+    return np.exp(np.average(np.log(np.minimum.outer(trust, trust)), 1, strengths))
+
+
 class Support:
     def __init__(self, scorer: Scorer, trust: np.ndarray, effort: Effort) -> None:
         """`trust` is each column's power on evidence from shapes. `effort` is spent on the variables standing alone."""
-        self._scorer, self._trust, self._effort = scorer, trust, effort
+        self._scorer, self._trust, self._effort = scorer, shared_trust(scorer.models, trust), effort
         self._weight = defaults.DIRECTIONLESS_WEIGHT * is_open(scorer.models)
         self._is_whole = scorer.table.independent_share == 1 and not scorer.table.imputations.size
         self._terms, self._worth = cache(self._terms_of), cache(partial(row_worth, scorer.table))
@@ -78,15 +91,11 @@ class Support:
     def _terms_of(self, unit: Unit) -> tuple[float, ...]:
         """Log evidences with no direction, if the links explained nothing and as they are; the trust; a row's worth."""
         copula, alone = copula_of(self._scorer.models.rows), sum(self._alone[j] for j in unit.members)
-        powers = self._trust[list(unit.members)].min(), 1.0
-        if (self._trust.min() < 1 or not self._is_whole) and (links := copula.link_strengths(unit)):
-            # A geometric mean by strength, so that a needless parent can neither buy trust nor spoil it.
-            each = [
-                (self._trust[[*pair]].min(), 1.0 if self._is_whole else self._worth(*sorted(pair))) for pair in links
-            ]
+        worth = 1.0
+        if not self._is_whole and (links := copula.link_strengths(unit)):
             strengths = np.maximum(list(links.values()), _LEAST_STRENGTH)
-            powers = np.exp(strengths @ np.log(np.maximum(each, 1e-9)) / strengths.sum())
-        return alone - copula.cost(unit), alone + copula.gain(unit), *powers
+            worth = np.average([self._worth(*sorted(pair)) for pair in links], weights=strengths)
+        return alone - copula.cost(unit), alone + copula.gain(unit), self._trust[[*unit.members]].min(), worth
 
     def __call__(self, units: Sequence[Unit], log_evidences: np.ndarray) -> np.ndarray:
         """On the scale of log evidence. NaN stays NaN."""
@@ -94,9 +103,11 @@ class Support:
             return log_evidences
         found, known = log_evidences.copy(), np.flatnonzero(~np.isnan(log_evidences))
         useless, rival, trust, worth = np.reshape([self._terms(units[i]) for i in known.tolist()], (-1, 4)).T
+        lead = log_evidences[known] - rival
+        # Wide districts have too many equivalents to list, so one of them must not stand on the copula alone.
+        is_wide = np.array([len(units[i].members) > 2 for i in known.tolist()], bool)
+        shortfall = np.minimum(lead, 0) * is_wide
         with np.errstate(divide="ignore"):
-            shapes = np.logaddexp(
-                np.log(self._weight), np.log1p(-self._weight) + trust * (log_evidences[known] - rival)
-            )
-        found[known] = useless + worth * (rival + shapes - useless)
+            shapes = np.logaddexp(np.log(self._weight), np.log1p(-self._weight) + trust * (lead - shortfall))
+        found[known] = useless + worth * (rival + shortfall + shapes - useless)
         return found

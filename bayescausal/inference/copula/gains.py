@@ -44,9 +44,9 @@ class Copula:
         return sample.local(unit.members[0], unit.parents[0]) if len(unit.members) == 1 else sample.district(unit)
 
     @property
-    def density(self) -> float:
-        """Roughly the share of pairs that are linked: those that gain, both alone and given all other columns."""
-        return self._on(()).density()
+    def neighbourliness(self) -> np.ndarray:
+        """[column, column]: roughly what a link would gain, the lesser of alone and given all other columns."""
+        return self._on(()).neighbourliness()
 
     def cost(self, unit: Unit) -> float:
         """The part of the gain that pays for the links' coefficients."""
@@ -170,8 +170,8 @@ class _Sample:
         both, given = self._joint(tuple(sorted((member, *parents)))), self._joint(tuple(sorted(parents)))
         return np.subtract(both, given) - self._joint((member,))
 
-    def density(self) -> float:
-        starts, pairs = [places[0] for places in self._places], list(combinations(range(len(self._places)), 2))
+    def neighbourliness(self) -> np.ndarray:
+        starts, columns = [places[0] for places in self._places], range(len(self._places))
         precision = np.linalg.inv(
             self._correlation + len(self._correlation) / self.count * np.eye(len(self._correlation))
         )
@@ -179,7 +179,8 @@ class _Sample:
         squares = np.min(
             [np.add.reduceat(np.add.reduceat(r**2, starts), starts, 1) for r in (partial, self._correlation)], 0
         )
-        return sum(self.count / 2 * squares[pair] > self._cost(*pair) for pair in pairs) / (len(pairs) + 1)
+        np.fill_diagonal(squares, 0)
+        return self.count / 2 * squares - [[self._cost(i, j) for j in columns] for i in columns]
 
     def local(self, member: int, parents: tuple[int, ...]) -> float:
         determinant, excess = self._step(member, parents)
