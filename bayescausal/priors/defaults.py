@@ -17,7 +17,8 @@ ZERO_INFLATION_WEIGHT = 0.3
 HIDDEN_CAUSE_ODDS = 0.5  # in a search, against those of an edge
 
 # The model with no direction.
-DIRECTIONLESS_WEIGHT = 0.5  # against all of a unit's forms
+FORMS_WEIGHT = 0.5  # the prior probability of all of a unit's forms, against that model
+DISCRETE_FORMS_WEIGHT = 0.01  # levels may be cuts of something finer, and they lend a neighbour a freer shape
 COPULA_CORRELATION = 0.5
 COPULA_DEGREE, COPULA_FADING = 5, 0.6  # of a column's polynomials, and the factor on the width for each further degree
 COPULA_LINES, COPULA_BENDS = (0.3, 2.0), (0.04, 0.12, 0.4, 1.2)  # widths that are averaged over

@@ -7,6 +7,7 @@ where a column is coarse or fits badly. Gaps and dependent rows weaken what a li
 
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,17 +30,23 @@ def is_open(models: Models) -> bool:
     return any(settings.mechanisms_of(name) == settings.noise_of(name) == "auto" for name in models.table.names)
 
 
+def _tie_factors(table: Table) -> np.ndarray:
+    """For each column, 1 if no two rows share a value, and less the more do."""
+    counts = [np.unique(values[~np.isnan(values)], return_counts=True)[1] for values in table.values.T]
+    return np.array([1 / (1 + (each @ each / each.sum() - 1) / defaults.ROWS_PER_VALUE) for each in counts])
+
+
+def _is_measured(table: Table) -> np.ndarray:
+    return np.array([column.kind == "continuous" for column in table.columns])
+
+
 def fineness(models: Models) -> np.ndarray:
     """For each column, the share of the rows that count as evidence of shapes.
 
-    The forms take a record for the very value that acts. Where many rows share a record it may stand for a range, which
+    A density takes a record for the very value that acts. Where many rows share a record it stands for a range, which
     can mimic any shape, and more rows at the same values only sharpen that error.
     """
-    shares = np.ones(len(models.table.columns))
-    for j, values in enumerate(models.table.values.T if is_open(models) else ()):
-        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
-        shares[j] = 1 / (1 + (counts @ counts / counts.sum() - 1) / defaults.ROWS_PER_VALUE)
-    return shares
+    return np.where(_is_measured(models.table) & is_open(models), _tie_factors(models.table), 1.0)
 
 
 def edge_odds(models: Models) -> np.ndarray:
@@ -49,8 +56,8 @@ def edge_odds(models: Models) -> np.ndarray:
     shows. Under a sparse prior, two paths that happen to cancel would pass for a sure collider.
     """
     size = len(models.table.names)
-    sparse, fine = sparse_odds(size), fineness(models)[:size]
-    if fine.min() == 1:
+    sparse, fine = sparse_odds(size), _tie_factors(models.table)[:size]
+    if fine.min() == 1 or not is_open(models):
         return np.full((size, size), sparse)
     is_linked = copula_of(models.rows).neighbourliness > 0
     density, share = is_linked.sum() / (is_linked.size - len(is_linked) + 2), np.minimum.outer(fine, fine)
@@ -63,23 +70,34 @@ def row_worth(table: Table, first: int, second: int) -> float:
     return float((~np.isnan(pair)).all(1).mean() * residual_share(table, pair, table.groups))
 
 
-def shared_trust(models: Models, trust: np.ndarray) -> np.ndarray:
-    """Each column's trust, lowered to that of its neighbours in a geometric mean by their strength.
+def _shared(models: Models, factors: np.ndarray) -> np.ndarray:
+    """Each column's factor, lowered to those of its neighbours in a geometric mean by their strength.
 
-    It is the same in every graph. If it followed a variable's parents, arrows would turn to win trust.
+    It is the same in every graph. If it followed a variable's parents, arrows would turn to raise it.
     """
-    if trust.min() == 1:
-        return trust
+    if not np.ptp(factors):
+        return factors
     strengths = np.maximum(copula_of(models.rows).neighbourliness, _LEAST_STRENGTH)
     np.fill_diagonal(strengths, _LEAST_STRENGTH**2)
-    return np.exp(np.average(np.log(np.minimum.outer(trust, trust)), 1, strengths))
+    return np.exp(np.average(np.log(np.minimum.outer(factors, factors)), 1, strengths))
+
+
+class _Terms(NamedTuple):
+    useless: float  # the log evidence with no direction, if the links explained nothing
+    rival: float  # and as they are
+    weight: float  # the prior probability of the unit's own forms
+    trust: float
+    worth: float  # of a row
+    exposure: float  # the share of a shortfall against the rival that counts even so
 
 
 class Support:
     def __init__(self, scorer: Scorer, trust: np.ndarray, effort: Effort) -> None:
         """`trust` is each column's power on evidence from shapes. `effort` is spent on the variables standing alone."""
-        self._scorer, self._trust, self._effort = scorer, shared_trust(scorer.models, trust), effort
-        self._weight = defaults.DIRECTIONLESS_WEIGHT * is_open(scorer.models)
+        self._scorer, self._trust, self._effort = scorer, _shared(scorer.models, trust), effort
+        self._is_measured = _is_measured(scorer.table)
+        weights = np.where(self._is_measured, defaults.FORMS_WEIGHT, defaults.DISCRETE_FORMS_WEIGHT)
+        self._weights = _shared(scorer.models, weights if is_open(scorer.models) else np.ones(len(weights)))
         self._is_whole = scorer.table.independent_share == 1 and not scorer.table.imputations.size
         self._terms, self._worth = cache(self._terms_of), cache(partial(row_worth, scorer.table))
 
@@ -88,26 +106,36 @@ class Support:
         units = [Unit.single(j) for j in range(len(self._scorer.table.names))]
         return [score.log_evidence for score in self._scorer.score(units, self._effort)]
 
-    def _terms_of(self, unit: Unit) -> tuple[float, ...]:
-        """Log evidences with no direction, if the links explained nothing and as they are; the trust; a row's worth."""
+    def _terms_of(self, unit: Unit) -> _Terms:
         copula, alone = copula_of(self._scorer.models.rows), sum(self._alone[j] for j in unit.members)
         worth = 1.0
         if not self._is_whole and (links := copula.link_strengths(unit)):
             strengths = np.maximum(list(links.values()), _LEAST_STRENGTH)
-            worth = np.average([self._worth(*sorted(pair)) for pair in links], weights=strengths)
-        return alone - copula.cost(unit), alone + copula.gain(unit), self._trust[[*unit.members]].min(), worth
+            worth = float(np.average([self._worth(*sorted(pair)) for pair in links], weights=strengths))
+        # Each member with parents keeps its own forms with the same chance as it would outside a district.
+        children = [member for member, parents in zip(unit.members, unit.parents, strict=True) if parents]
+        weight = min(self._weights[children].prod(), self._weights[[*unit.members]].min())
+        trust = self._trust[[*unit.members]].min()
+        exposure = self._exposure(unit, trust)
+        return _Terms(alone - copula.cost(unit), alone + copula.gain(unit), weight, trust, worth, exposure)
+
+    def _exposure(self, unit: Unit, trust: float) -> float:
+        """How far a unit is kept from standing on the copula alone."""
+        if len(unit.members) > 2:
+            return 1.0  # it has too many equivalents to list, and would seem sure of its arrows
+        # A discrete column has no shape to free. What the copula gains there is dependence among its parents.
+        families = zip(unit.members, unit.parents, strict=True)
+        return trust * any(len(parents) > 1 and not self._is_measured[member] for member, parents in families)
 
     def __call__(self, units: Sequence[Unit], log_evidences: np.ndarray) -> np.ndarray:
         """On the scale of log evidence. NaN stays NaN."""
-        if not self._weight and self._trust.min() == 1 and self._is_whole:
-            return log_evidences
         found, known = log_evidences.copy(), np.flatnonzero(~np.isnan(log_evidences))
-        useless, rival, trust, worth = np.reshape([self._terms(units[i]) for i in known.tolist()], (-1, 4)).T
+        if not len(known) or (self._is_whole and self._weights.min() == self._trust.min() == 1):
+            return found
+        useless, rival, weight, trust, worth, exposure = np.array([self._terms(units[i]) for i in known.tolist()]).T
         lead = log_evidences[known] - rival
-        # Wide districts have too many equivalents to list, so one of them must not stand on the copula alone.
-        is_wide = np.array([len(units[i].members) > 2 for i in known.tolist()], bool)
-        shortfall = np.minimum(lead, 0) * is_wide
+        shortfall = np.minimum(lead, 0) * exposure
         with np.errstate(divide="ignore"):
-            shapes = np.logaddexp(np.log(self._weight), np.log1p(-self._weight) + trust * (lead - shortfall))
+            shapes = np.logaddexp(np.log1p(-weight), np.log(weight) + trust * (lead - shortfall))
         found[known] = useless + worth * (rival + shortfall + shapes - useless)
         return found
