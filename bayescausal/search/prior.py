@@ -23,7 +23,7 @@ from bayescausal.priors import defaults
 class GraphPrior:
     log_odds: np.ndarray  # [column, variable]; minus infinity where there may be no edge
     required: np.ndarray  # [variable, variable]
-    may_confound: np.ndarray  # [variable, variable]
+    hidden_log_odds: np.ndarray  # [variable, variable]: of one more child; minus infinity where they may share no cause
 
     @classmethod
     def of(cls, table: Table, constraints: Constraints, same_time: np.ndarray | None = None) -> "GraphPrior":
@@ -39,14 +39,12 @@ class GraphPrior:
                 f"The knowledge requires an edge from {table.names[cause]!r} to {table.names[effect]!r}, which was "
                 "set by intervention in every row and so has no causes. Drop that edge."
             )
-        odds[:variables] = _stated_odds(
-            (odds[:variables] if same_time is None else same_time) * constraints.allowed, constraints
-        )
+        same_time = odds[:variables].copy() if same_time is None else same_time
+        odds[:variables] = _stated_odds(same_time * constraints.allowed, constraints)
+        shared = same_time * (constraints.may_confound & ~randomised & ~randomised[:, None])
         odds[:, randomised] = 0
         with np.errstate(divide="ignore"):
-            return cls(
-                np.log(odds), constraints.required, constraints.may_confound & ~randomised & ~randomised[:, None]
-            )
+            return cls(np.log(odds), constraints.required, np.log(shared))
 
     @property
     def variables(self) -> int:
@@ -56,7 +54,7 @@ class GraphPrior:
         """For the columns taken in this order, the variables still first."""
         square = np.ix_(order[: self.variables], order[: self.variables])
         return GraphPrior(
-            self.log_odds[order][:, order[: self.variables]], self.required[square], self.may_confound[square]
+            self.log_odds[order][:, order[: self.variables]], self.required[square], self.hidden_log_odds[square]
         )
 
     def log_weight(self, unit: Unit) -> float:
@@ -67,9 +65,8 @@ class GraphPrior:
                 return -inf
             total += sum(map(self._log_odds_of[member].__getitem__, parents))
         for children in unit.hidden:
-            if not all(self.may_confound[pair] for pair in combinations(children, 2)):
-                return -inf
-            total += log(defaults.HIDDEN_CAUSE_ODDS) + (len(children) - 1) * log(sparse_odds(self.variables))
+            least = min(self.hidden_log_odds[pair] for pair in combinations(children, 2))
+            total += log(defaults.HIDDEN_CAUSE_ODDS) + (len(children) - 1) * least
         return total
 
     @cached_property
