@@ -1,0 +1,54 @@
+"""Probabilities on columns as people record them, and caution that stays where it belongs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayescausal as bc
+
+PLAIN = {"confounders": False}
+
+
+def edge(posterior, cause, effect):
+    return float(posterior.edge_probabilities.sel(cause=cause, effect=effect))
+
+
+def link(posterior, first, second):
+    return float(posterior.link_probabilities.sel(cause=first, effect=second))
+
+
+@pytest.mark.parametrize("record", [lambda v: np.round(2 * np.exp(v)) * 2.5, lambda v: v > 0.3], ids=["heaped", "cut"])
+def test_a_coarse_record_of_a_gaussian_pair_is_linked_with_no_direction(record):
+    shared, x, y = np.random.default_rng(0).normal(size=(3, 800)) * 0.7
+    posterior = bc.direction(pd.DataFrame({"x": record(shared + x), "y": np.exp(shared + y)}), "x", "y")
+    assert link(posterior, "x", "y") > 0.99
+    assert max(edge(posterior, "x", "y"), edge(posterior, "y", "x")) < 0.75
+    assert "are linked" in posterior.finding[0]
+    assert "cannot tell" in posterior.finding[0]
+    assert "linked, direction open" in bc.report(posterior).html
+
+
+def test_drifting_columns_leave_an_edge_elsewhere_sure():
+    data = bc.simulate("x -> y", 400, coefficients=0.8, noise="exponential")
+    walks = np.random.default_rng(0).normal(size=(2, 400)).cumsum(1)
+    posterior = bc.discover(data.assign(u=walks[0], v=walks[1]), **PLAIN)
+    assert posterior.weighing.tempering.dependence < 0.2
+    assert edge(posterior, "x", "y") > 0.95
+    assert link(posterior, "u", "v") < 0.75
+
+
+def test_gaps_invent_no_link():
+    gappy, whole = [], []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame({"x": rng.laplace(size=400), "y": rng.uniform(size=400)})
+        data.loc[rng.random(400) < 0.55, "y"] = np.nan
+        gappy.append(link(bc.direction(data, **PLAIN), "x", "y"))
+        whole.append(link(bc.direction(data.dropna(), **PLAIN), "x", "y"))
+    assert np.mean(gappy) < np.mean(whole) + 0.1
+
+
+def test_naming_the_forms_leaves_probabilities_in_proportion_to_the_evidence():
+    data = bc.simulate("x -> y", 60, coefficients=0.5, noise="laplace")
+    ranking = bc.compare(data, ["x -> y", "y -> x", "x; y"], mechanisms="linear").ranking
+    np.testing.assert_allclose(ranking.probability / ranking.probability[0], np.exp(ranking.log_bayes_factor))
