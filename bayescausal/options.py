@@ -28,7 +28,9 @@ class Options(TypedDict, total=False):
     hidden: int | str
     priors: Priors | Mapping[str, Any] | None
     knowledge: Knowledge | str | Path | None
-    types: Mapping[str, str] | None
+    types: Mapping[str, str | Sequence[Any]] | None
+    missing: Mapping[str, Any] | None
+    sheet: str | None
     interventions: Any
     groups: str | None
     lags: int
@@ -39,7 +41,7 @@ class Options(TypedDict, total=False):
     cache: str | Path | None
 
 
-_READING = ("types", "interventions", "groups", "lags", "time", "series")
+_READING = ("types", "missing", "sheet", "interventions", "groups", "lags", "time", "series")
 _WITHOUT_EFFECT = ("progress", "executor", "cache", "seed")
 _FLAG = bool | np.bool_, "True or False"
 _TAKES: dict[str, tuple[Any, str]] = {
