@@ -1,20 +1,13 @@
-"""Faults that would decide the graph by themselves: wild values and redundant columns."""
-
-from collections.abc import Sequence
-from itertools import combinations
+"""Wild values: the few cells that lie far beyond all others, for no reason that the table shows."""
 
 import numpy as np
+import pandas as pd
 
-from bayescausal.data.cells import quoted
-from bayescausal.data.limits import MIN_ROWS
-from bayescausal.data.table import Column
-from bayescausal.errors import DataError
+from bayescausal.data.cells import as_numbers
 
 _WILD_SURPRISE = np.log(10_000)  # an honest tail leaves such a gap about once in this many columns
 _TAIL_ROWS = 30
-_MISSING_CODES = [10.0**digits - 1 for digits in range(2, 10)]
-_EXACT = 1e-10  # the share of variance that rounding in a saved file may leave unexplained
-_SCREENED_ROWS = 5000
+_CHANCE_EXPLANATIONS = 0.1  # how often a slip may be kept by chance; generous, since losing real data is worse
 
 
 def wild_rows(numbers: np.ndarray) -> np.ndarray:
@@ -28,9 +21,6 @@ def wild_rows(numbers: np.ndarray) -> np.ndarray:
     distances = np.sort(abs(observed - centre), kind="stable")[::-1]
     distances = distances[distances > 0]
     most = max(2, len(observed) // 100)
-    for extreme in observed[[0, -1]]:
-        if abs(extreme) in _MISSING_CODES:
-            most += (observed == extreme).sum()
     logs = np.log(distances[: most + _TAIL_ROWS + 1])
     gaps = -np.diff(logs[: max(0, min(most + 1, len(distances) - 5))])
     for last in np.flatnonzero(gaps > _WILD_SURPRISE / 4)[::-1]:
@@ -40,76 +30,41 @@ def wild_rows(numbers: np.ndarray) -> np.ndarray:
     return np.empty(0, int)
 
 
-def refuse_redundant_columns(columns: Sequence[Column], values: np.ndarray, copies_only: bool) -> None:
-    sample = values[:: max(1, len(values) // _SCREENED_ROWS)]
-    problem = _redundancy(columns, sample, copies_only)
-    if problem and len(sample) < len(values):
-        problem = _redundancy(columns, values, copies_only)
-    if problem:
-        raise DataError(problem)
+def explaining_column(rows: np.ndarray, others: pd.DataFrame, lags: int) -> str | None:
+    """Another column in which these rows, or those up to `lags` away, are unusual too."""
+    from scipy.special import gammaincc
+
+    for name, cells in others.items():
+        numbers = _comparable(cells)
+        places = np.clip(rows + np.arange(-lags, lags + 1)[:, None], 0, len(cells) - 1)
+        shares = _label_shares(cells, places) if numbers is None else _tail_shares(numbers, places)
+        by_chance = gammaincc(len(rows), -np.log(shares).sum(axis=1)).min()  # Fisher's method
+        are_the_extremes = shares.max(axis=1).min() <= 2 * len(rows) / len(cells)
+        if by_chance * len(shares) * others.shape[1] < _CHANCE_EXPLANATIONS or are_the_extremes:
+            return str(name)
+    return None
 
 
-def _redundancy(columns: Sequence[Column], values: np.ndarray, copies_only: bool) -> str:
-    numeric = np.array([position for position, column in enumerate(columns) if column.kind != "categorical"], int)
-    numbers = values[:, numeric]
-    for place, position in enumerate(numeric):
-        column = columns[position]
-        if column.kind == "ordinal" and not any(isinstance(level, str) for level in column.levels):
-            numbers[:, place] = column.decode(numbers[:, place])
-    sets = [numeric[pair] for pair in _copies(numbers)] + _recodings(columns, values)
-    fault = "are copies of each other, up to units or labels"
-    if not sets and not copies_only:
-        sets = [numeric[members] for members in _collinear_sets(numbers)]
-        fault = "are exactly collinear: one is a weighted sum of the others"
-    listed = "; ".join(quoted([columns[position].name for position in members]) for members in sets)
-    return f"Columns {listed} {fault}. Leave one {'of each set ' * (len(sets) > 1)}out." if sets else ""
+def _comparable(cells: pd.Series) -> np.ndarray | None:
+    if cells.dtype.kind in "iufb":
+        return cells.to_numpy(float, na_value=np.nan)
+    return as_numbers(cells.astype(str).mask(cells.isna()))
 
 
-def _copies(numbers: np.ndarray) -> np.ndarray:
-    """Pairs of columns that are perfectly correlated on the rows where both are known."""
-    known = (~np.isnan(numbers)).astype(float)
-    centred = np.nan_to_num(numbers - np.nansum(numbers, axis=0) / np.maximum(known.sum(axis=0), 1))
-    centred /= np.maximum(abs(centred).max(axis=0), np.finfo(float).tiny)
-    counts, sums, raw_squares = known.T @ known, centred.T @ known, (centred**2).T @ known
-    squares = raw_squares - sums**2 / np.maximum(counts, 1)
-    products = centred.T @ centred - sums * sums.T / np.maximum(counts, 1)
-    varies = squares > _EXACT * raw_squares
-    perfect = products**2 >= (1 - _EXACT) * squares * squares.T
-    return np.argwhere(np.triu(perfect & varies & varies.T & (counts >= MIN_ROWS), 1))
+def _tail_shares(numbers: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """At each place, the share of rows that are as low; as high; as far out; or as near zero, as a divisor may be."""
+    low, high, small = (
+        np.where(np.isnan(view[places]), 1, np.searchsorted(np.sort(view), view[places], side="right") / len(view))
+        for view in (numbers, -numbers, abs(numbers))
+    )
+    return np.vstack([low, high, np.minimum(2 * np.minimum(low, high), 1), small])
 
 
-def _recodings(columns: Sequence[Column], values: np.ndarray) -> list[np.ndarray]:
-    """Pairs in which one column holds the other's categories under other labels."""
-    pairs = []
-    for first, second in combinations([position for position, column in enumerate(columns) if column.levels], 2):
-        count = len(columns[first].levels)
-        if count == len(columns[second].levels) and "categorical" in (columns[first].kind, columns[second].kind):
-            both = values[:, first] * count + values[:, second]
-            both = both[~np.isnan(both)]
-            cells = np.unique(both)
-            if len(both) >= 2 * count and len(cells) == len(set(cells // count)) == len(set(cells % count)) == count:
-                pairs.append(np.array([first, second]))
-    return pairs
-
-
-def _collinear_sets(numbers: np.ndarray) -> list[np.ndarray]:
-    """For each column that the earlier ones determine on the complete rows: those that it needs, and itself."""
-    complete = numbers[~np.isnan(numbers).any(axis=1)]
-    if len(complete) < MIN_ROWS:
-        return []
-    varying = np.flatnonzero(np.ptp(complete, axis=0) > 0)
-    centred = complete[:, varying] - complete[:, varying].mean(axis=0)
-    centred /= abs(centred).max(axis=0)
-    centred /= np.linalg.norm(centred, axis=0)
-    correlations = centred.T @ centred
-    basis: list[int] = []
-    sets = []
-    for column in range(len(varying)):
-        weights = np.linalg.solve(correlations[np.ix_(basis, basis)], correlations[basis, column])
-        if 1 - weights @ correlations[basis, column] > _EXACT:
-            basis.append(column)
-            continue
-        needed = np.array(basis)[abs(weights) > 10 * np.sqrt(_EXACT)]
-        if len(needed) < len(complete) / 4:  # with few rows, enough columns add up to anything
-            sets.append(varying[[*needed, column]])
-    return sets
+def _label_shares(cells: pd.Series, places: np.ndarray) -> np.ndarray:
+    """At each place, the share of its label if another of the places has it too, and else of all labels as rare."""
+    codes = pd.factorize(cells.astype(str), use_na_sentinel=False)[0]
+    counts = np.bincount(codes)
+    is_shared = np.array([np.bincount(own)[own] > 1 for own in codes[places]])
+    ordered = np.sort(counts)
+    as_rare = ordered.cumsum()[np.searchsorted(ordered, counts[codes[places]], side="right") - 1]
+    return np.where(is_shared, counts[codes[places]], as_rare) / len(cells)

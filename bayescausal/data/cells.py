@@ -11,7 +11,7 @@ import pandas as pd
 DecimalMark = Literal[".", ","]
 
 MISSING_MARKS = ("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>", "NaT", "?")
-_MISSING_NUMBER = {mark.casefold() for mark in MISSING_MARKS} | {".", "..", "-", "--", "*", "none", "n.a."}
+MISSING_NUMBER_MARKS = {mark.casefold() for mark in MISSING_MARKS} | {".", "..", "-", "--", "*", "n.a."}
 _SHORT_WORDS = {"no", "y", "n", "m", "f"}  # other short labels, such as Aa and aa, may differ by case alone
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width forms to ASCII
 
@@ -32,7 +32,7 @@ def tidy(cell: object) -> str:
 def parse_number(cell: object, decimal: DecimalMark) -> float | None:
     """The number in a cell: NaN for a mark of a missing value, and None for anything else."""
     text = unicodedata.normalize("NFKC", str(cell)).replace("\N{MINUS SIGN}", "-").strip().casefold()
-    if text in _MISSING_NUMBER:
+    if text in MISSING_NUMBER_MARKS:
         return np.nan
     if text[0] + text[-1] == "()" or text[-1] == "-":  # accountants' negatives
         text = "-" + text.strip("()").removesuffix("-")
@@ -84,9 +84,9 @@ def as_labels(cells: pd.Series, *, merge_case: bool = True) -> pd.Categorical:
     """Labels that a saved file can hold, with spellings that differ by padding, letter case or the like merged."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         labels = cells.array.remove_unused_categories()
-        return labels.rename_categories([_plain(label) for label in labels.categories])
+        return labels.rename_categories([plain_label(label) for label in labels.categories])
     codes, distinct = pd.factorize(cells)
-    spellings = [tidy(label) if isinstance(label, str) else _plain(label) for label in distinct]
+    spellings = [tidy(label) if isinstance(label, str) else plain_label(label) for label in distinct]
     keys = [_caseless(label) if merge_case else label for label in spellings]
     counts = np.bincount(codes[codes >= 0], minlength=len(keys))
     commonest = {keys[position]: spellings[position] for position in np.argsort(counts, kind="stable")}
@@ -96,7 +96,7 @@ def as_labels(cells: pd.Series, *, merge_case: bool = True) -> pd.Categorical:
     return pd.Categorical.from_codes(merged[codes], pd.Index(list(commonest.values()), dtype=object))
 
 
-def _plain(label: object) -> object:
+def plain_label(label: object) -> object:
     if isinstance(label, np.number | np.bool_):
         label = label.item()
     if isinstance(label, float) and label.is_integer():

@@ -1,27 +1,29 @@
 """What kind of variable a column holds."""
 
-from typing import Any, get_args
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayescausal.data.limits import MAX_LEVELS, check_limit
 from bayescausal.data.table import Column, Kind
-from bayescausal.errors import DataError, unknown_name
+from bayescausal.errors import DataError
 
-KINDS = get_args(Kind)
 MAX_INFERRED_ORDINAL_LEVELS = 7
 MAX_TYPICAL_COUNT = 100  # whole numbers larger than this are amounts, such as dollars
 MIN_ATOM_SHARE = 0.05
 
 
-def describe_numbers(name: str, numbers: np.ndarray, kind: Kind | None = None) -> tuple[Column, np.ndarray]:
-    """The Column for floats with NaN where missing, and the values to store."""
+def describe_numbers(
+    name: str, numbers: np.ndarray, kind: Kind | None = None, limits: Sequence[float | None] = ()
+) -> tuple[Column, np.ndarray]:
+    """The Column for floats with NaN where missing, and the values to store. `limits` are where it is censored."""
     observed = ~np.isnan(numbers)
     distinct, counts = np.unique(numbers[observed], return_counts=True)
     kind = kind or _infer_kind(distinct, counts)
     if kind == "continuous":
-        atom = _atom(counts)
+        atom = _atom(counts, np.isin(distinct, [limit for limit in limits if limit is not None]))
         if atom is None:
             return Column(name, kind, step=_step(distinct, counts)), numbers
         step = _step(np.delete(distinct, atom), np.delete(counts, atom))
@@ -36,31 +38,17 @@ def describe_numbers(name: str, numbers: np.ndarray, kind: Kind | None = None) -
 
 
 def describe_labels(name: str, labels: pd.Categorical, kind: Kind | None = None) -> tuple[Column, np.ndarray]:
-    """The Column for labels, and their positions among its levels."""
-    labels = in_label_order(labels)
+    """The Column for labels that are in order, and their positions among its levels."""
     levels = labels.categories.tolist()
     if kind in ("continuous", "count"):
         raise DataError(f"Column {name!r} holds labels such as {levels[0]!r}, so it cannot have the type {kind!r}.")
     if kind == "ordinal" and len(levels) > 2 and not labels.ordered:
         raise DataError(
-            f"The labels in column {name!r} have no order. Code them as numbers, or as an ordered pandas Categorical."
+            f"The labels in column {name!r} have no order. "
+            f"Give its type as a list of them, lowest first, as in types={{{name!r}: {levels[:3]!r}}}."
         )
     kind = kind or ("binary" if len(levels) == 2 else "ordinal" if labels.ordered else "categorical")
     return _levelled(name, kind, levels), np.where(labels.codes < 0, np.nan, labels.codes)
-
-
-def in_label_order(labels: pd.Categorical) -> pd.Categorical:
-    """Labels without an order of their own are sorted: numbers first, then text regardless of letter case."""
-
-    def key(label: Any) -> tuple[bool, Any]:
-        return (True, (label.casefold(), label)) if isinstance(label, str) else (False, label)
-
-    return labels if labels.ordered else labels.reorder_categories(sorted(labels.categories.tolist(), key=key))
-
-
-def check_kind(name: str, kind: str) -> None:
-    if kind not in KINDS:
-        raise DataError(f"Column {name!r}: {unknown_name('type', kind, KINDS)}")
 
 
 def _levelled(name: str, kind: Kind, levels: list[Any]) -> Column:
@@ -95,14 +83,21 @@ def _shaped_like_counts(distinct: np.ndarray, counts: np.ndarray) -> bool:
     return bool(third_moment / variance**1.5 > 0.6 * implied_skewness - 1.5 * np.sqrt(6 / counts.sum()))
 
 
-def _atom(counts: np.ndarray) -> int | None:
+def is_heap(count: int, rivals: np.ndarray) -> bool:
+    """Whether one value is far more common than any of its rivals."""
+    return bool(count >= 3 * rivals.max() + 4)
+
+
+def _atom(counts: np.ndarray, is_limit: np.ndarray) -> int | None:
     """The position of the value that is far more common than rounding explains, if there is one."""
+    if (at_limits := counts * is_limit).max() >= MIN_ATOM_SHARE * counts.sum() and len(counts) >= 4:
+        return int(at_limits.argmax())
     top = int(counts.argmax())
     if counts[top] < MIN_ATOM_SHARE * counts.sum() or len(counts) < 4:
         return None
     # A floor or ceiling is compared with its neighbours. In the middle, answers heap on many round numbers.
     rivals = counts[1:4] if top == 0 else counts[-4:-1] if top == len(counts) - 1 else np.delete(counts, top)
-    return top if counts[top] >= 3 * rivals.max() + 4 else None
+    return top if is_heap(counts[top], rivals) else None
 
 
 def _step(distinct: np.ndarray, counts: np.ndarray) -> float:

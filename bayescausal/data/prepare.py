@@ -10,17 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescausal.data.audit import refuse_redundant_columns
 from bayescausal.data.cells import quoted
 from bayescausal.data.dependence import independent_share
-from bayescausal.data.kinds import check_kind
-from bayescausal.data.limits import MAX_LAGS, MAX_VARIABLES, check_limit, check_size
+from bayescausal.data.indicators import Indicators, indicator_sets
+from bayescausal.data.limits import MAX_VARIABLES, check_size
+from bayescausal.data.marks import plain_cells, without_marks
 from bayescausal.data.missing import DRAWS, impute
-from bayescausal.data.reading import read_table
+from bayescausal.data.reading import read_source
 from bayescausal.data.regimes import Interventions, as_names, group_codes, is_cut_into_epochs, label_codes
-from bayescausal.data.table import Column, Kind, Table
+from bayescausal.data.requests import Requests
+from bayescausal.data.selection import check_shape, select
+from bayescausal.data.source import Source
+from bayescausal.data.table import Column, Table
 from bayescausal.data.timeline import as_times, histories, is_date_like
-from bayescausal.data.variables import SetAside, check_cells, is_identifier, to_variable
+from bayescausal.data.variables import check_cells, is_identifier
 from bayescausal.errors import DataError, unknown_name
 
 _TIME_NAME = re.compile("year|period", re.IGNORECASE)
@@ -32,6 +35,8 @@ def prepare(
     columns: Any = None,
     exclude: Any = None,
     types: Mapping[Any, Any] | None = None,
+    missing: Mapping[Any, Any] | None = None,
+    sheet: str | None = None,
     interventions: Any = None,
     groups: Any = None,
     lags: int = 0,
@@ -46,29 +51,37 @@ def prepare(
     count as collinear. With `lags`, the rows come in time order, series by series.
     """
     notes: list[str] = []
-    frame = read_table(data, notes).reset_index(drop=True)
+    requests = Requests.parse(types, missing, lags, given)
+    source = read_source(data, notes, sheet, verbatim=requests.missing.keys())
+    frame = source.frame.reset_index(drop=True)
     experiments = Interventions.parse(interventions)
     groups, time, series = (None if name is None else str(name) for name in (groups, time, series))
     special = [name for name in (experiments.column, groups, time, series) if name is not None]
-    kinds = _checked_types(types)
-    _check_lags(lags)
     picked, excluded = as_names(columns), as_names(exclude)
-    _check_names(frame, [*picked, *excluded, *special, *kinds])
+    described = [*requests.types, *requests.missing]
+    names = [name for name in frame.columns if name not in source.index] if columns is None else picked
+    joined = _add_named_sets(frame, [*picked, *excluded, *special, *described])
     if time is None:
-        taken = [*excluded, series, *(picked if given else ()), *kinds]
-        time = _default_time(frame, [name for name in frame.columns if name not in taken], lags, notes)
+        taken = [*excluded, series, *(picked if given else ()), *requests.types]
+        time = _default_time(frame, [name for name in frame.columns if name not in taken], source.index, lags, notes)
         special += [time] if lags and time is not None else []
     for name in {groups, time, series} - {None}:
         check_cells(frame[name])
+    for name in {*special}:
+        frame[name] = _condition(frame[name], source, requests)
     if given and (both := [name for name in picked if name in special]):
         raise DataError(
             f"Column {both[0]!r} gives the groups, series, time or interventions, so it cannot also be a variable."
         )
     left_out = {*excluded, *special}
-    names = [name for name in dict.fromkeys(frame.columns if columns is None else picked) if name not in left_out]
+    left_out |= {member for each in joined if each.name in left_out for member in each.members}
+    names = [name for name in dict.fromkeys(names) if name not in left_out]
+    check_shape(len(frame), names)
+    members = {} if given else _join_indicators(frame, names, joined, described, notes)
+    names = list(dict.fromkeys(members.get(name, name) for name in names))
 
-    frame, variables, values = _variables(frame, names, kinds, given, notes)
-    refuse_redundant_columns(variables, values, copies_only=given)
+    selection = select(replace(source, frame=frame), names, requests, notes)
+    frame, variables, values = selection.frame, selection.columns, selection.values
     was_set, was_shifted, experiment = experiments.marks(frame, [column.name for column in variables], notes)
     group, group_labels = (np.zeros(len(frame), int), ()) if groups is None else group_codes(frame[groups], notes)
     if series is not None:
@@ -85,9 +98,10 @@ def prepare(
         notes.append(f"Kept the {len(history):,} of {len(frame):,} rows that have a full history.")
         variables, values, rows = _with_lags(variables, lags), values[history].reshape(len(history), -1), history[:, 0]
         _check_observed(variables, values)
-    others = [name for name in frame.columns if name not in names and name not in special]
+    others = [name for name in frame.columns if name not in {*names, *special, *source.index}] + selection.copies
     order = None if lags else _time_order(times, blocks)
-    share = independent_share(variables, values, blocks[rows], order, _sort_keys(frame, others), notes)
+    is_sorted = times is None or order is None or np.array_equal(order, _time_order(None, blocks))
+    share = independent_share(variables, values, blocks[rows], order, _sort_keys(frame, others, source), notes)
     imputations = impute(variables, values, [group[rows], experiment[rows]], seed)
     if imputations.size:
         notes.append(
@@ -105,36 +119,56 @@ def prepare(
         was_shifted=was_shifted[rows],
         row_labels=positions[rows],
         independent_share=share,
-        in_order=times is None and series is None,
+        in_order=series is None and is_sorted,
         notes=tuple(notes),
         group_name=groups or "group",
+        set_aside=(*selection.set_aside.items(), *((name, f"a level of {whole!r}") for name, whole in members.items())),
     )
 
 
-def _checked_types(types: Mapping[Any, Any] | None) -> dict[str, Kind]:
-    if not isinstance(types, Mapping | None):
-        raise DataError("`types` takes a dict from column names to types, such as {'visits': 'count'}.")
-    for name, kind in (types or {}).items():
-        check_kind(name, kind)
-    return {str(name): kind for name, kind in (types or {}).items()}
-
-
-def _check_lags(lags: Any) -> None:
-    if not isinstance(lags, int | np.integer) or lags < 0:
-        raise DataError(f"`lags` must be a whole number, 0 or more, not {lags!r}.")
-    check_limit(int(lags), MAX_LAGS, "lags", "Use fewer, or average the series over longer periods.")
-
-
-def _check_names(frame: pd.DataFrame, used: Sequence[str]) -> None:
+def _add_named_sets(frame: pd.DataFrame, used: Sequence[str]) -> list[Indicators]:
+    """Check the names. One that is no column may name a set of indicators, which is then added to the frame."""
     if repeated := [name for name, count in Counter(frame.columns).items() if count > 1]:
         raise DataError(f"The table has duplicate column names: {quoted(repeated)}. Give each column its own name.")
+    if all(name in frame.columns for name in used):
+        return []
+    sets = [each for each in indicator_sets(frame, list(frame.columns)) if each.name in used]
+    for each in sets:
+        frame[each.name] = each.labels
     for name in used:
         if name not in frame.columns:
             raise DataError(unknown_name("column", name, frame.columns))
+    return sets
 
 
-def _default_time(frame: pd.DataFrame, names: list[str], lags: int, notes: list[str]) -> str | None:
+def _join_indicators(
+    frame: pd.DataFrame, names: list[str], added: list[Indicators], described: list[str], notes: list[str]
+) -> dict[str, str]:
+    """Add each full set of indicators among the names to the frame, and return the new name of every member."""
+    sets = [each for each in added if {*each.members} <= {*names}]
+    sets += indicator_sets(frame, [name for name in names if name not in described])
+    members: dict[str, str] = {}
+    for each in sets:
+        if members.keys().isdisjoint(each.members):
+            frame[each.name] = each.labels
+            members |= dict.fromkeys(each.members, each.name)
+            notes.append(f"Joined the indicators {quoted(each.members)} into one variable, {each.name!r}.")
+    return members
+
+
+def _condition(cells: pd.Series, source: Source, requests: Requests) -> pd.Series:
+    """A column of groups, series, times or interventions, without marks. A frame's cells may be lists."""
+    declared = requests.missing.get(str(cells.name))
+    if declared is None and not source.is_text and not source.codings:
+        return cells
+    return plain_cells(without_marks(cells, source, declared, "categorical")[0], source, declared)
+
+
+def _default_time(
+    frame: pd.DataFrame, names: list[str], index: Sequence[str], lags: int, notes: list[str]
+) -> str | None:
     dates = [name for name in names if is_date_like(frame[name])]
+    dates = [name for name in dates if name in index] or dates
     if not lags:
         return dates[0] if len(dates) == 1 else None
     dates = dates or [name for name in names if _TIME_NAME.fullmatch(name)]
@@ -144,35 +178,6 @@ def _default_time(frame: pd.DataFrame, names: list[str], lags: int, notes: list[
         f"Ordered the rows by {dates[0]!r}." if dates else "Took the rows to be in time order, earliest first."
     )
     return dates[0] if dates else None
-
-
-def _variables(
-    frame: pd.DataFrame, names: list[str], kinds: dict[str, Kind], given: bool, notes: list[str]
-) -> tuple[pd.DataFrame, list[Column], np.ndarray]:
-    """The rows that hold data, and the columns that are variables with their values."""
-    if not names:
-        raise DataError("No columns are left to analyse. Check `columns` and `exclude`.")
-    row_count = len(frame)
-    check_size(row_count, len(names))
-    check_limit(len(names), 5 * MAX_VARIABLES, "columns", f"Pick at most {MAX_VARIABLES} with `columns`.")
-    filled = frame.notna().to_numpy()[:, frame.columns.isin(names)].any(axis=1)
-    frame = frame if filled.all() else frame[filled]
-    check_size(len(frame), len(names))
-    found = {name: to_variable(frame[name], kinds.get(name), given, notes) for name in names}
-    kept = [variable for variable in found.values() if not isinstance(variable, SetAside)]
-    aside = ", ".join(f"{name!r} ({why.reason})" for name, why in found.items() if isinstance(why, SetAside))
-    if not kept:
-        raise DataError(f"No column can be used as a variable: {aside}. Give a column a type to keep it.")
-    if aside:
-        notes.append(f"Set aside {aside}.")
-    check_limit(len(kept), MAX_VARIABLES, "variables", "Pick some with `columns`.")
-    values = np.column_stack([cells for _, cells in kept])
-    if (empty := np.isnan(values).all(axis=1)).any():
-        frame, values = frame[~empty], values[~empty]
-        check_size(len(frame), len(kept))
-    if dropped := row_count - len(frame):
-        notes.append(f"Dropped {dropped:,} empty row{'s' * (dropped > 1)}.")
-    return frame, [column for column, _ in kept], values
 
 
 def _with_lags(variables: list[Column], lags: int) -> list[Column]:
@@ -198,11 +203,11 @@ def _time_order(times: pd.Series | None, blocks: np.ndarray) -> np.ndarray:
     return np.argsort(blocks, kind="stable")
 
 
-def _sort_keys(frame: pd.DataFrame, names: list[str]) -> list[np.ndarray]:
+def _sort_keys(frame: pd.DataFrame, names: list[str], source: Source) -> list[np.ndarray]:
     """The unused columns that the file could be sorted by. Row numbers and dates are not among them."""
     keys = []
     for name in names[:MAX_VARIABLES]:
-        cells = frame[name]
+        cells = plain_cells(frame[name], source) if source.is_text else frame[name]
         if is_date_like(cells) or _TIME_NAME.fullmatch(name):
             continue
         if cells.dtype.kind in "iufb":

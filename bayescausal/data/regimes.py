@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayescausal.data.cells import as_labels, quoted, row_name
-from bayescausal.data.kinds import in_label_order
+from bayescausal.data.levels import in_label_order
 from bayescausal.data.limits import MAX_GROUPS, check_limit
 from bayescausal.data.timeline import as_times, is_date_like
 from bayescausal.errors import DataError, unknown_name
@@ -104,8 +104,9 @@ def _find(name: str, known: list[str], where: str) -> str:
 
 
 def label_codes(cells: pd.Series) -> tuple[np.ndarray, tuple[Any, ...]]:
-    """Each row's position among the sorted labels of a column that must be filled in."""
-    labels = in_label_order(as_labels(cells))
+    """Each row's position among the labels of a column that must be filled in. Only a category has its own order."""
+    labels = as_labels(cells)
+    labels = labels if isinstance(cells.dtype, pd.CategoricalDtype) else in_label_order(labels)
     _check_filled(cells, labels.codes < 0)
     return labels.codes.astype(int), tuple(labels.categories.tolist())
 
@@ -137,4 +138,7 @@ def group_codes(cells: pd.Series, notes: list[str]) -> tuple[np.ndarray, tuple[A
 def _check_filled(cells: pd.Series, missing: np.ndarray) -> None:
     if missing.any():
         row = row_name(cells.index[missing.argmax()])
-        raise DataError(f"Column {cells.name!r} is empty in {row}. Fill it in, or remove the row.")
+        raise DataError(
+            f"Column {cells.name!r} is empty in {row}. Fill it in, or remove the row. "
+            f"If a mark such as NA is a label there, keep it with missing={{{cells.name!r}: []}}."
+        )

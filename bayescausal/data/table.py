@@ -1,12 +1,16 @@
 """A table made ready for fitting."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from bayescausal.data.bands import parse_band
+from bayescausal.data.cells import MISSING_MARKS
+from bayescausal.data.wordings import is_non_answer
 from bayescausal.errors import DataError, unknown_name
 
 if TYPE_CHECKING:
@@ -24,6 +28,14 @@ _DIMENSIONS = {
 }
 
 
+def set_aside_note(reasons: Iterable[tuple[str, str]]) -> str:
+    return f"Set aside {', '.join(f'{name!r} ({reason})' for name, reason in reasons)}."
+
+
+def set_aside_message(reasons: Iterable[tuple[str, str]]) -> str:
+    return f"{set_aside_note(reasons)} To keep a column that varies, give it a type in `types`."
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -33,6 +45,8 @@ class Column:
     atom: float | None = None  # a value, usually zero, that a continuous column takes far too often for rounding
     lag: int = 0  # above 0, this column is `source` that many rows earlier
     source: str | None = None
+    censored_below: float | None = None  # a cell that holds this limit stands for a value at or below it
+    censored_above: float | None = None
 
     def encode(self, values: Any) -> np.ndarray:
         """The user's values as `Table.values` holds them, in the same shape; NaN where missing."""
@@ -41,17 +55,24 @@ class Column:
         return np.array([*map(self._encode_one, distinct), np.nan])[codes].reshape(cells.shape)
 
     def _encode_one(self, value: Any) -> float:
-        if not self.levels:
-            try:
-                return float(value)
-            except (TypeError, ValueError):
-                raise DataError(f"Column {self.name!r} holds numbers, so {value!r} is not a value of it.") from None
         if value in self.levels:
             return self.levels.index(value)
         spellings = [str(level).casefold() for level in self.levels]
         if spellings.count(spelling := str(value).strip().casefold()) == 1:
             return spellings.index(spelling)
-        raise DataError(f"Column {self.name!r}: {unknown_name('value', value, self.levels)}")
+        if value in MISSING_MARKS or is_non_answer(value):
+            return np.nan
+        if self.levels:
+            raise DataError(f"Column {self.name!r}: {unknown_name('value', value, self.levels)}")
+        if isinstance(value, str) and (band := parse_band(value) or parse_band(value, ",")) and band.is_open:
+            if self.censored_below is not None and band.high <= self.censored_below:
+                return self.censored_below
+            if self.censored_above is not None and band.low >= self.censored_above:
+                return self.censored_above
+        try:
+            return float(value)
+        except (TypeError, ValueError):
+            raise DataError(f"Column {self.name!r} holds numbers, so {value!r} is not a value of it.") from None
 
     def decode(self, codes: Any) -> np.ndarray:
         """The inverse of `encode`."""
@@ -81,6 +102,7 @@ class Table:
     in_order: bool = True  # within each group, the rows stand in the order in which dependence was sought
     notes: tuple[str, ...] = ()  # what was done to the data, in plain sentences
     group_name: str = "group"  # of the user's column
+    set_aside: tuple[tuple[str, str], ...] = ()  # the user's columns that are not variables, each with the reason
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -101,11 +123,23 @@ class Table:
         for position, column in enumerate(self.columns):
             if column.name == str(name):
                 return position
-        raise DataError(unknown_name("column", name, self.names))
+        raise DataError(self.unknown("column", name))
+
+    def unknown(self, what: str, name: object) -> str:
+        """The message for a name that is not a variable, which says so if its column was set aside."""
+        if reason := dict(self.set_aside).get(str(name)):
+            return set_aside_message([(str(name), reason)])
+        return unknown_name(what, name, self.names)
+
+    def explained(self, problem: str) -> str:
+        """The message for a call that has too few variables, with any columns that were set aside."""
+        return f"{problem} {set_aside_message(self.set_aside)}" if self.set_aside else problem
 
     def frame(self) -> pd.DataFrame:
-        """Every column in the user's labels, indexed by position in the user's table."""
+        """Every column and any groups in the user's labels, indexed by position in the user's table."""
         decoded = {column.name: column.decode(codes) for column, codes in zip(self.columns, self.values.T, strict=True)}
+        if (groups := self.group_column) is not None:
+            decoded[groups.name] = groups.decode(self.groups)
         return pd.DataFrame(decoded, index=self.row_labels)
 
     def to_dataset(self) -> "xr.Dataset":
@@ -119,6 +153,7 @@ class Table:
             "in_order": self.in_order,
             "notes": self.notes,
             "group_name": self.group_name,
+            "set_aside": self.set_aside,
         }
         arrays = {field: (dimensions, getattr(self, field)) for field, dimensions in _DIMENSIONS.items()}
         return xr.Dataset(arrays, attrs={"table": json.dumps(description)})
@@ -134,5 +169,6 @@ class Table:
             in_order=description["in_order"],
             notes=tuple(description["notes"]),
             group_name=description["group_name"],
+            set_aside=tuple((name, reason) for name, reason in description.get("set_aside", ())),
             **{field: dataset[field].to_numpy() for field in _DIMENSIONS},
         )

@@ -26,6 +26,7 @@ _RESPELLINGS = {
     ),
     r"^([A-Za-z]+)[ -](\d\d)$": r"1 \1 \2",  # a spreadsheet's Jan-24
 }
+_ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
 _SECONDS_A_DAY = 86_400
 
 
@@ -119,8 +120,17 @@ def _known_times(time: pd.Series, positions: np.ndarray) -> np.ndarray:
     if not np.isfinite(times).all():
         row = row_name(positions[np.isfinite(times).argmin()])
         raise DataError(f"Column {time.name!r} has no time in {row}. Fill it in, or remove the row.")
-    if time.dtype.kind not in "iufm" and is_date_like(time) and (times % 1 == 0).all():
-        days = times.astype(int).astype("datetime64[D]")
-        if np.is_busday(days).all() and (np.diff(np.unique(times)) == 1).any():
-            return np.busday_count(days.min(), days).astype(float)  # on working days, Monday follows Friday
+    if time.dtype.kind not in "iufm" and is_date_like(time):
+        days = np.floor(as_times(_on_the_local_clock(time)))
+        dates, distinct = days.astype(int).astype("datetime64[D]"), np.unique(days)
+        is_daily = len(distinct) == len(np.unique(times)) and (np.diff(distinct) == 1).any()
+        if is_daily and np.is_busday(dates).all():
+            return np.busday_count(dates.min(), dates).astype(float)  # on working days, Monday follows Friday
     return times
+
+
+def _on_the_local_clock(time: pd.Series) -> pd.Series:
+    """Without the time zone: Monday morning in Tokyo is Sunday in UTC."""
+    if time.dtype.kind == "M":
+        return time.dt.tz_localize(None)
+    return time if isinstance(time.dtype, pd.PeriodDtype) else time.astype(str).str.replace(_ZONE, r"\1", regex=True)

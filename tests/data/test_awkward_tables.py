@@ -52,5 +52,5 @@ def test_any_table_is_prepared_or_refused(pools, options, seed):
         assert table.imputations.shape[1] == np.isnan(table.values).sum()
         assert np.isfinite(table.imputations).all()
         assert 0 < table.independent_share <= 1
-        assert table.frame().shape == table.values.shape
+        assert table.frame().shape == (len(table.values), len(table.columns) + ("groups" in options))
         assert table.to_dataset().sizes["row"] == len(table.values)

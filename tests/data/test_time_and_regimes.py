@@ -118,3 +118,26 @@ def test_interventions():
     assert marks(prepare(frame, interventions={"column": "set", "soft": "y", "randomised": ["x"]})) == expected.tolist()
     assert marks(prepare(FRAME, interventions={"randomised": ["y"]})) == [[0, 1, 0]] * 8
     assert "ignored" in prepare(frame, interventions="set", exclude="x").notes[0]
+
+
+@pytest.mark.parametrize("index", [DAYS, DAYS.rename("day"), DAYS.date, DAYS.astype(str), QUARTERS])
+def test_a_date_index_orders_the_rows(index):
+    frame = FRAME.assign(born=MONTHS[::-1]).set_axis(index)[::-1]
+    np.testing.assert_array_equal(prepare(frame, lags=1).values, prepare(FRAME, lags=1).values)
+    assert prepare(frame).names == tuple(FRAME)
+
+
+def test_a_named_index_is_a_column_on_request():
+    index = pd.MultiIndex.from_product([["a", "b"], range(2000, 2020)], names=["firm", "year"])
+    frame = FRAME.set_axis(index)[::-1]
+    assert prepare(frame).names == tuple(FRAME)
+    assert prepare(frame, columns=["firm", "x"]).names == ("firm", "x")
+    np.testing.assert_array_equal(prepare(frame, lags=1, series="firm").values[:, 3], FRAME.x.drop([19, 39]))
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Asia/Tokyo", "UTC"])
+@pytest.mark.parametrize("hour", [0, 8, 21])
+def test_working_days_in_any_time_zone(zone, hour):
+    times = (pd.bdate_range("2021-03-01", periods=N) + pd.Timedelta(hours=hour)).tz_localize(zone)
+    for frame in (FRAME.set_axis(times), FRAME.assign(when=times.astype(str))):
+        np.testing.assert_array_equal(prepare(frame[::-1], lags=1).values, prepare(FRAME, lags=1).values)
