@@ -58,6 +58,20 @@ def test_a_table_that_cannot_be_used_is_refused_by_name(data, culprit):
         bc.discover(data)
 
 
+def test_a_rare_event_keeps_its_huge_effect():
+    flood = CLEAN.index.isin([5, 50, 100])
+    posterior = bc.fit(pd.DataFrame({"flood": flood, "loss": CLEAN.x + 100 * flood}), "flood -> loss")
+    assert posterior.effect("flood", "loss").mean == pytest.approx(100, abs=10)
+
+
+def test_the_tables_own_rows_have_counterfactuals():
+    data = CLEAN.assign(site=np.repeat(["south", "north"], ROWS // 2))
+    posterior = bc.fit(data, "x -> y; x[-1] -> y", groups="site", mechanisms="linear")
+    rows = posterior.table.frame().head(1)
+    same = posterior.counterfactual(rows, do={"x": rows.x.item()})
+    np.testing.assert_allclose(same.y, rows.y.item(), atol=1e-6)
+
+
 def test_unrelated_series_that_drift_are_not_linked():
     drifting = lfilter([1], [1, -0.98], np.random.default_rng(1).laplace(size=(ROWS, 3)), axis=0)
     posterior = bc.discover(drifting, confounders=False)

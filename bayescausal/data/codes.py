@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescausal.data.kinds import MAX_INFERRED_ORDINAL_LEVELS, is_heap
 
-Verdict = Literal["plain", "unclear", "data"]
+Verdict = Literal["plain", "unclear", "alone", "data"]  # alone: beyond a gap, but too rare to tell by itself
 
 _SURPRISE = np.log(10_000)  # honest data stand out like this about once in so many columns
 _NEIGHBOURS = 10
@@ -50,8 +50,11 @@ def find_codes(numbers: np.ndarray, known: Collection[float] = ()) -> Codes:
             verdict = _judge(place, values, counts, is_data, only_negative=values[first] >= 0 > values[place])
             is_data[place] = verdict == "data"
             found |= {} if is_data[place] else {place: verdict}
-        if sum(counts[place] for place in found) > 1 or any(nines[place] for place in found):  # one 77 is chance
-            verdicts |= dict.fromkeys(found, "plain") if "plain" in found.values() else found
+        # Codes come in families of one length, such as 8 and 9, or 97, 98 and 99.
+        lengths = {len(f"{values[place]:.0f}") for place in found if found[place] != "alone"}
+        family = [place for place in found if len(f"{values[place]:.0f}") in lengths]
+        if counts[family].sum() > 1 or nines[family].any():  # one 77 is chance
+            verdicts |= dict.fromkeys(family, "plain" if "plain" in found.values() else "unclear")
     plain = [float(values[place]) for place in sorted(verdicts) if verdicts[place] == "plain"]
     return Codes(plain, [float(values[place]) for place in sorted(verdicts) if verdicts[place] == "unclear"])
 
@@ -65,22 +68,27 @@ def _judge(place: int, values: np.ndarray, counts: np.ndarray, is_data: np.ndarr
     # In a tail that thins out, a row beyond the rest lands on the last of these steps at most once in `steps` times.
     is_apart = steps >= 2 and counts[place] * np.log(steps) > _SURPRISE
     is_nines, is_heaped = _among(abs(value), _NINES), _is_heaped(counts, place)
+    otherwise: Verdict = "alone" if steps >= 2 else "data"
     if abs(value) >= 10:
-        if value < 0 and (is_apart or gap > span or (is_nines and (only_negative or is_heaped))):
+        if only_negative and (is_nines or counts[place] > 1):
+            return "plain"
+        if value < 0 and (is_apart or gap > span or (is_nines and is_heaped)):
             return "plain"
         if gap > 2 * span:  # nearer than this, it may be a top code
             return "plain"
-        return "unclear" if is_apart or (is_nines and is_heaped) else "data"
+        return "unclear" if is_apart or (is_nines and is_heaped) else otherwise
     is_scale = rest[0] in (0, 1) and (np.diff(rest) == 1).all()
     # A count would thin out, by about a third at each step, where a scale stops short.
     is_apart |= is_scale and counts[nearest[0]] / 3 * min(steps - 1, 3) > _SURPRISE
     if value > 0:
-        return "unclear" if is_scale and is_apart else "data"
+        return "unclear" if is_scale and is_apart else otherwise
     is_measured = len(rest) > MAX_INFERRED_ORDINAL_LEVELS
     if only_negative and is_apart and steps >= 5 and (is_scale or is_measured):  # not settings such as -5, 20 and 25
         return "plain"
     if only_negative:
-        return "unclear" if is_apart or (is_measured and (is_heaped or steps >= 10)) else "data"
+        tops_the_next = rest[0] >= 0 and is_heap(counts[place], counts[nearest[:1]])
+        is_far = counts[place] > 1 and steps >= 10
+        return "unclear" if is_apart or (is_measured and (tops_the_next or is_far)) else otherwise
     return "unclear" if value == -9 and is_apart and gap > span / 2 else "data"
 
 

@@ -20,7 +20,7 @@ _SCREENED_ROWS = 100
 class Indicators:
     name: str
     members: list[str]
-    labels: pd.Categorical
+    labels: pd.Categorical | pd.Series
 
 
 def indicator_sets(frame: pd.DataFrame, names: Sequence[str]) -> list[Indicators]:
@@ -40,12 +40,16 @@ def indicator_sets(frame: pd.DataFrame, names: Sequence[str]) -> list[Indicators
         known = ~np.isnan(cells[:, 0])
         for places in collinear_sets(cells):
             members = [together[place] for place in places]
+            if not used.isdisjoint(members) or (cells[known][:, places].sum(axis=1) != 1).any():
+                continue
             name, levels = _name_and_levels(members)
-            if name and name not in taken and used.isdisjoint(members) and (cells[known][:, places].sum(1) == 1).all():
+            if levels == members and len(members) == 2:  # such as treated and control: the first says it all
+                found.append(Indicators(members[0], members, frame[members[0]]))
+            elif name not in taken:
                 codes = np.where(known, cells[:, places].argmax(axis=1), -1)
                 found.append(Indicators(name, members, pd.Categorical.from_codes(codes, levels)))
-                taken.add(name)
-                used.update(members)
+            taken.add(name)
+            used.update(members)
     return found
 
 

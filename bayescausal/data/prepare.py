@@ -132,7 +132,7 @@ def _add_named_sets(frame: pd.DataFrame, used: Sequence[str]) -> list[Indicators
         raise DataError(f"The table has duplicate column names: {quoted(repeated)}. Give each column its own name.")
     if all(name in frame.columns for name in used):
         return []
-    sets = [each for each in indicator_sets(frame, list(frame.columns)) if each.name in used]
+    sets = [each for each in indicator_sets(frame, list(frame.columns)) if each.name in {*used} - {*frame.columns}]
     for each in sets:
         frame[each.name] = each.labels
     for name in used:
@@ -151,7 +151,7 @@ def _join_indicators(
     for each in sets:
         if members.keys().isdisjoint(each.members):
             frame[each.name] = each.labels
-            members |= dict.fromkeys(each.members, each.name)
+            members |= {member: each.name for member in each.members if member != each.name}
             notes.append(f"Joined the indicators {quoted(each.members)} into one variable, {each.name!r}.")
     return members
 
@@ -161,6 +161,7 @@ def _condition(cells: pd.Series, source: Source, requests: Requests) -> pd.Serie
     declared = requests.missing.get(str(cells.name))
     if declared is None and not source.is_text and not source.codings:
         return cells
+    check_cells(cells)
     return plain_cells(without_marks(cells, source, declared, "categorical")[0], source, declared)
 
 

@@ -64,7 +64,7 @@ def _as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if hasattr(data, "to_pandas") and hasattr(data, "columns"):
-        return columnar.from_arrow(data.to_arrow()) if hasattr(data, "to_arrow") else data.to_pandas()
+        return columnar.from_polars(data) if type(data).__module__.startswith("polars") else data.to_pandas()
     if isinstance(data, Mapping) and len({np.shape(cells) for cells in data.values()}) == 1:
         return pd.DataFrame({name: np.ravel(cells) if np.ndim(cells) == 0 else cells for name, cells in data.items()})
     if isinstance(data, np.ndarray) and data.ndim == 2:
@@ -108,7 +108,7 @@ def _read_file(path: Path, notes: list[str], sheet: str | None, verbatim: Collec
             if suffix in statistical.READERS:
                 return statistical.read_statistical(plain)
             if suffix in (".json", *_JSON_LINES):
-                return Source(_read_json(read_text(plain), lines=suffix in _JSON_LINES))
+                return Source(_read_json(read_text(plain), suffix))
             return read_delimited(read_text(plain), path, notes, verbatim)
     except InputError:
         raise
@@ -118,10 +118,10 @@ def _read_file(path: Path, notes: list[str], sheet: str | None, verbatim: Collec
         ) from error
 
 
-def _read_json(text: str, lines: bool) -> pd.DataFrame:
+def _read_json(text: str, suffix: str) -> pd.DataFrame:
     # By default pandas rounds floats.
     options = {"dtype": False, "convert_axes": False, "precise_float": True}
-    if not lines:
+    if suffix == ".json" and "}\n{" not in text:  # no single document holds that
         return pd.read_json(io.StringIO(text), **options)
     with pd.read_json(io.StringIO(text), lines=True, chunksize=50_000, **options) as chunks:
         return pd.concat(chunks, ignore_index=True)

@@ -130,6 +130,7 @@ class Candidate:
     def _from_numbers(self, numbers: np.ndarray, censored: Censored | None = None) -> Variable | SetAside | Unclear:
         if unusable := self._unusable(numbers):
             return unusable
+        numbers = self._finite(numbers)
         limits = () if censored is None else (censored.below, censored.above)
         if not self.is_settled and self.kind != "categorical":
             known = [*(self.coding.labels if self.coding else ()), *(limit for limit in limits if limit is not None)]
@@ -150,7 +151,7 @@ class Candidate:
             self.cells = labelled(pd.Series(numbers, self.cells.index, name=self.name), self.coding)
             if isinstance(self.cells.dtype, pd.CategoricalDtype):
                 return self._from_labels(self.cells.array)
-        numbers = self._audited(self._finite(numbers), limits)
+        numbers = self._audited(numbers, limits)
         if censored is None:
             return describe_numbers(self.name, numbers, self.kind)
         self.notes.append(censored.note)

@@ -32,7 +32,9 @@ CELLS = [
     "v0",
 ]
 CELLS += ["2020-01-31", "1/2/2020", "2020-W99", pd.Timestamp("2020"), Decimal("2.5"), (1, 2), [1], b"a"]
+CELLS += ["<1", "2+", "1-2", "NA", "none", "low", "high", "Refused", 99, -99, "<LOD"]
 OPTIONS = [{}, {"given": True}, {"lags": 1}, {"groups": "v0"}, {"interventions": "v1"}, {"time": "v0", "lags": 1}]
+OPTIONS += [{"missing": {"v0": []}}, {"missing": {"v0": [1, "a"]}, "groups": "v0"}, {"types": {"v0": [0, 1, "a"]}}]
 OPTIONS += [{"series": "v1"}, *({"types": {"v0": kind}} for kind in ("continuous", "count", "ordinal", "categorical"))]
 
 

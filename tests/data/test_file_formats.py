@@ -49,6 +49,7 @@ WRITERS = {
     "t.jsonl": lambda path: path.write_bytes(JSON_LINES),
     "t.ndjson.gz": lambda path: path.write_bytes(gzip.compress(JSON_LINES)),
     "t.json": lambda path: SAMPLE.to_json(path, orient="records"),
+    "lines.json": lambda path: path.write_bytes(JSON_LINES),
     "t.feather": SAMPLE.to_feather,
     "t.dta.gz": lambda path: SAMPLE.to_stata(path, write_index=False),
     "t.sav": lambda path: pyreadstat.write_sav(SAMPLE, str(path)),

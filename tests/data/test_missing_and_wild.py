@@ -17,7 +17,7 @@ RARE = np.isin(np.arange(N), [5, 50, 100])
 
 
 def coded(values, codes, each=12):
-    values = np.array(values, float)
+    values = np.asarray(values, float).copy()
     values[: each * len(codes)] = np.tile(codes, each)
     return values
 
@@ -35,6 +35,7 @@ def saved(tmp_path, frame, **options):
         (AGES, [999]),
         (AGES, [777, 888, 999]),
         (INCOMES, [-999]),
+        (INCOMES, [-999, -888, -777]),
         (INCOMES - 20_000, [-9999]),
         (INCOMES, [9999998, 9999999]),
         (SCALE, [98, 99]),
@@ -55,7 +56,16 @@ def test_plain_codes_are_missing_and_named(values, codes):
 
 @pytest.mark.parametrize(
     ("values", "codes"),
-    [(SCALE, [9]), (SCALE % 2 + 1, [7, 9]), (SCALE, [-1]), (SCALE - 3, [-9]), (AGES, [99]), (INCOMES, [9999])],
+    [
+        (SCALE, [9]),
+        (SCALE, [8, 9]),
+        (rng.poisson(5, N), [-1]),
+        (SCALE % 2 + 1, [7, 9]),
+        (SCALE, [-1]),
+        (SCALE - 3, [-9]),
+        (AGES, [99]),
+        (INCOMES, [9999]),
+    ],
 )
 def test_unclear_codes_are_asked_about_and_settled_either_way(values, codes):
     frame = BASE.assign(v=coded(values, codes))

@@ -189,6 +189,11 @@ def test_several_sets_of_indicators_with_gaps():
         table.position("sex_m")
 
 
+def test_of_two_opposite_flags_the_first_stays():
+    frame = BASE.assign(treated=BASE.y > 1, control=BASE.y <= 1)
+    pd.testing.assert_frame_equal(prepare(frame).frame(), frame.drop(columns="control"), check_index_type=False)
+
+
 def significant(values, digits):
     return np.array([float(f"{value:.{digits}g}") for value in values])
 

@@ -1,5 +1,6 @@
 """Parquet, Feather and other Arrow tables."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,29 @@ def read_columnar(path: Path) -> pd.DataFrame:
 
     stored = dataset(path, format=FORMATS[path.suffix.lower()])
     check_rows(stored.count_rows())
-    return from_arrow(stored.to_table())
+    return _from_arrow(stored.to_table())
 
 
-def from_arrow(table: Any) -> pd.DataFrame:
-    """Polars lists a Categorical's labels as it first met them, which is no order of the user's."""
+def from_polars(frame: Any) -> pd.DataFrame:
+    enums = [name for name, dtype in frame.schema.items() if str(dtype).startswith("Enum")]
+    return _from_arrow(frame.to_arrow(), enums)
+
+
+def _from_arrow(table: Any, enums: Collection[str] = ()) -> pd.DataFrame:
+    """Polars lists a Categorical's labels as it first met them, which is no order of the user's. An Enum has one."""
+    import pyarrow as pa
+
+    unsorted = []
+    for position, field in enumerate(table.schema):
+        if not pa.types.is_dictionary(field.type):
+            continue
+        tags = repr(field.metadata)
+        if pa.types.is_unsigned_integer(field.type.index_type) or "_PL_" in tags:  # as only Polars writes them
+            is_enum = field.name in enums or "ENUM" in tags
+            signed = pa.dictionary(pa.int32(), pa.large_string(), is_enum)
+            table = table.set_column(position, field.name, table.column(position).cast(signed))
+            unsorted += [] if is_enum else [field.name]
     frame = table.to_pandas()
-    for field in table.schema:
-        if any(key.startswith(b"_PL_CATEGORICAL") for key in field.metadata or ()):
-            labels = frame[field.name].cat
-            frame[field.name] = labels.reorder_categories(sorted(labels.categories))
+    for name in unsorted:
+        frame[name] = frame[name].cat.reorder_categories(sorted(frame[name].cat.categories))
     return frame

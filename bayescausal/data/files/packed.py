@@ -3,9 +3,10 @@
 import bz2
 import gzip
 import lzma
+import shutil
 import zipfile
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,30 +29,35 @@ _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open
 
 @contextmanager
 def unpacked(path: Path, binary_suffixes: Collection[str]) -> Iterator[Path]:
-    """The file itself, or a temporary copy of what it packs. Unpacking stops as soon as a limit is passed."""
+    """The file itself, or a temporary copy of what it packs. Nothing is written until the limits are checked."""
     suffix = path.suffix.lower()
     if {".tar", ".tgz", ".7z", ".rar"} & {suffix, Path(path.stem).suffix.lower()}:
         raise DataError(f"{path} is an archive. Unpack it, and give the path of the table.")
     if suffix != ".zip" and suffix not in _OPENERS:
         yield path
         return
-    with ExitStack() as stack:
-        if suffix == ".zip":
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            member = _only_member(archive, path)
-            name, stream = member.filename, stack.enter_context(archive.open(member))
-        else:
-            name, stream = path.stem, stack.enter_context(_OPENERS[suffix](path))
-        inner = PurePosixPath(name).suffix.lower()
-        copy = Path(stack.enter_context(TemporaryDirectory()), path.stem).with_suffix(inner)
+    with _opened(path) as (inner, stream):
         size = lines = 0
-        with copy.open("wb") as target:
-            while chunk := stream.read(_CHUNK_BYTES):
-                size += len(chunk)
-                lines += 0 if inner in binary_suffixes else chunk.count(b"\n")
-                check_file_size(size, path, lines)
-                target.write(chunk)
+        while chunk := stream.read(_CHUNK_BYTES):
+            size += len(chunk)
+            lines += 0 if inner in binary_suffixes else chunk.count(b"\n")
+            check_file_size(size, path, lines)
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, f"table{inner}")
+        with _opened(path) as (_, stream), copy.open("wb") as target:
+            shutil.copyfileobj(stream, target, _CHUNK_BYTES)
         yield copy
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[str, Any]]:
+    """The extension of the packed file, and a stream of its bytes."""
+    if (opener := _OPENERS.get(path.suffix.lower())) is not None:
+        with opener(path) as stream:
+            yield Path(path.stem).suffix.lower(), stream
+    else:
+        with zipfile.ZipFile(path) as archive, archive.open(_only_member(archive, path)) as stream:
+            yield PurePosixPath(stream.name).suffix.lower(), stream
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:
