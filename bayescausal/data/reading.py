@@ -1,6 +1,5 @@
 """Tables from frames, arrays and files."""
 
-import io
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -12,14 +11,13 @@ import pandas as pd
 
 from bayescausal.data.files import columnar, packed, statistical, workbooks
 from bayescausal.data.files.delimited import read_delimited
+from bayescausal.data.files.records import read_json
 from bayescausal.data.indicators import indicator_sets
 from bayescausal.data.limits import check_file_size
 from bayescausal.data.marks import plain_cells, without_marks
 from bayescausal.data.source import Source
 from bayescausal.data.timeline import is_date_like
 from bayescausal.errors import DataError, InputError
-
-_JSON_LINES = (".jsonl", ".ndjson")
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -107,8 +105,8 @@ def _read_file(path: Path, notes: list[str], sheet: str | None, verbatim: Collec
                 return Source(columnar.read_columnar(plain))
             if suffix in statistical.READERS:
                 return statistical.read_statistical(plain)
-            if suffix in (".json", *_JSON_LINES):
-                return Source(_read_json(read_text(plain), suffix))
+            if suffix in (".json", ".jsonl", ".ndjson"):
+                return Source(read_json(read_text(plain), path, one_per_line=suffix != ".json"))
             return read_delimited(read_text(plain), path, notes, verbatim)
     except InputError:
         raise
@@ -116,12 +114,3 @@ def _read_file(path: Path, notes: list[str], sheet: str | None, verbatim: Collec
         raise DataError(
             f"Cannot read {path} as a table: {str(error).strip().rstrip('.')}. Mend it, or save it again as CSV."
         ) from error
-
-
-def _read_json(text: str, suffix: str) -> pd.DataFrame:
-    # By default pandas rounds floats.
-    options = {"dtype": False, "convert_axes": False, "precise_float": True}
-    if suffix == ".json" and "}\n{" not in text:  # no single document holds that
-        return pd.read_json(io.StringIO(text), **options)
-    with pd.read_json(io.StringIO(text), lines=True, chunksize=50_000, **options) as chunks:
-        return pd.concat(chunks, ignore_index=True)

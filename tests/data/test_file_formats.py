@@ -50,6 +50,7 @@ WRITERS = {
     "t.ndjson.gz": lambda path: path.write_bytes(gzip.compress(JSON_LINES)),
     "t.json": lambda path: SAMPLE.to_json(path, orient="records"),
     "lines.json": lambda path: path.write_bytes(JSON_LINES),
+    "array.jsonl": lambda path: SAMPLE.to_json(path, orient="records", indent=2),
     "t.feather": SAMPLE.to_feather,
     "t.dta.gz": lambda path: SAMPLE.to_stata(path, write_index=False),
     "t.sav": lambda path: pyreadstat.write_sav(SAMPLE, str(path)),
@@ -65,6 +66,13 @@ def test_formats_read_alike_and_say_when_they_are_cut_short(tmp_path, name):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(DataError, match=f"Cannot read .*{name}"):
         prepare(path)
+
+
+@pytest.mark.parametrize(("content", "message"), [(b"\n", "empty"), (JSON_LINES + b"# the end", "Line 61 .*the end")])
+def test_faulty_json_lines(tmp_path, content, message):
+    (tmp_path / "t.jsonl").write_bytes(content)
+    with pytest.raises(DataError, match=message):
+        prepare(tmp_path / "t.jsonl")
 
 
 def test_archives_of_several_files_are_refused(tmp_path):
