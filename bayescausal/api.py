@@ -66,9 +66,9 @@ def direction(
         raise InputError("Name two different columns, or none if the table has only two.")
     table = setup.table() if x is None else setup.table(columns=[str(x), str(y)], given=True)
     if len(table.names) != 2:
+        found = f"direction weighs two columns, and there are {len(table.names)}: {', '.join(table.names[:20])}."
         raise DataError(
-            f"direction weighs two columns, and there are {len(table.names)}: {', '.join(table.names[:20])}. "
-            "Name the two, or use discover for all."
+            table.explained(found) if len(table.names) < 2 else f"{found} Name the two, or use discover for all."
         )
     x, y = table.names
     call = setup.call("direction", x=x, y=y, confounders=None if confounders else False)
@@ -82,8 +82,8 @@ def discover(
     setup = Setup(data, options, confounders=confounders)
     table = setup.table(columns=columns, exclude=exclude)
     if len(table.names) < 2:
-        raise DataError(" ".join([f"Only {table.names[0]!r} is usable, and discover needs two columns.", *table.notes]))
-    knowledge = setup.knowledge_of(table)
+        raise DataError(table.explained(f"Only {table.names[0]!r} is usable, and discover needs two columns."))
+    knowledge, table = setup.knowledge_of(table)
     constraints = (knowledge or Knowledge()).on(table.names, cycles=setup.cycles)
     with setup.scorer(table) as scorer:
         weighing = weigh_all(scorer, constraints, confounders, setup.cycles, tempering_for)
@@ -123,7 +123,7 @@ def evidence(data: Any, graph: Any, **options: Unpack[Options]) -> Evidence:
 def _one_graph(setup: Setup, spec: Any) -> tuple[Table, Graph]:
     graph = Graph(spec, cycles=setup.cycles)
     table = _table_for(setup, [graph])
-    obeying({str(graph): graph}, setup.knowledge_of(table))
+    obeying({str(graph): graph}, setup.knowledge_of(table)[0])
     return table, graph.on(table.names)
 
 
@@ -141,7 +141,7 @@ def _table_for(setup: Setup, graphs: Sequence[Graph]) -> Table:
 def _weigh(
     setup: Setup, table: Table, graphs: Mapping[str, Graph], call: Call, own_models: tuple[OwnModel, ...] = ()
 ) -> Posterior:
-    knowledge = setup.knowledge_of(table)
+    knowledge, table = setup.knowledge_of(table)
     graphs, log_priors, notes = obeying(distinct(graphs, table), knowledge)
     with setup.scorer(replace(table, notes=(*table.notes, *notes))) as scorer:
         weighing = weigh_listed(scorer, graphs, log_priors, tempering_for)

@@ -12,6 +12,7 @@ import numpy as np
 from bayescausal.call import Call
 from bayescausal.data.prepare import prepare
 from bayescausal.data.reading import read_table
+from bayescausal.data.spoken_of import narrowed
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.knowledge import Knowledge
@@ -83,15 +84,13 @@ class Setup:
         reading = {name: self.options[name] for name in _READING if name in self.options}
         return prepare(self.data, **reading | choices, seed=int(self.seed))
 
-    def knowledge_of(self, table: Table) -> Knowledge | None:
-        """The knowledge may also speak of columns that are not analysed."""
+    def knowledge_of(self, table: Table) -> tuple[Knowledge | None, Table]:
+        """The knowledge may also speak of columns that are not analysed. The table notes those that the data lack."""
         if self.knowledge is None:
-            return None
-        if others := [name for name in self.knowledge.variables if name not in table.names]:
-            columns = set(map(str, read_table(self.data).columns))
-            others = [name for name in others if name in columns]
-        self.knowledge.on([*table.names, *others], cycles=self.cycles)  # refuses unknown names and contradictions
-        return self.knowledge.among(table.names)
+            return None, table
+        return narrowed(
+            self.knowledge, table, self.cycles, lambda: read_table(self.data, sheet=self.options.get("sheet")).columns
+        )
 
     @contextmanager
     def scorer(self, table: Table) -> Iterator[Scorer]:

@@ -266,3 +266,45 @@ def test_progress_goes_to_standard_error_only_when_asked(chain, capsys, monkeypa
     out, err = capsys.readouterr()
     assert not out
     assert "Weighing" in err
+
+
+def test_knowledge_may_name_a_column_that_the_frame_lacks(chain):
+    knowledge, data = bc.Knowledge(required="z -> y -> x", sinks="height"), chain.drop(columns="y")
+    for posterior in (
+        bc.direction(data, knowledge=knowledge, **PLAIN),
+        bc.discover(data, knowledge=knowledge, **PLAIN),
+    ):
+        assert posterior.edge_probabilities.sel(cause="z", effect="x") == pytest.approx(1)
+        assert any("lack" in note and "'y'" in note for note in posterior.notes)
+    assert list(bc.propose(data, "ges", knowledge=knowledge).values()) == [bc.Graph("z -> x")]
+
+
+def test_a_misspelt_name_in_the_knowledge_is_refused(chain):
+    data = chain.set_axis(["weight", "wave1", "smoking"], axis=1)
+    for name in ("smokng", "Smoking"):
+        with pytest.raises(bc.GraphError, match="Did you mean 'smoking'"):
+            bc.discover(data, knowledge=bc.Knowledge(tiers=["weight", name]))
+    with pytest.raises(bc.GraphError, match="names only 'a', 'b'"):
+        bc.discover(data, knowledge=bc.Knowledge(required="a -> b"))
+    assert "lack" in bc.propose(data, "ges", knowledge=bc.Knowledge(tiers=["height", "wave2", "smoking"])).notes[0]
+
+
+def test_an_error_names_the_column_that_was_set_aside(chain):
+    data = chain[["x"]].assign(id=range(len(chain)))
+    posterior = bc.discover(data.assign(y=chain.y), noise="gaussian", **PLAIN)
+    for call in (
+        bc.direction,
+        bc.discover,
+        lambda data: bc.propose(data, "ges"),
+        lambda _: posterior.effect("id", "x"),
+    ):
+        with pytest.raises(bc.DataError, match=r"Set aside 'id' \(an ID.*give it a type"):
+            call(data)
+
+
+def test_counterfactuals_take_the_tables_own_rows_with_lags_and_groups(chain):
+    data = chain.assign(site=np.repeat(["north", "south"], 100))
+    posterior = bc.fit(data, "x -> y; y[-1] -> y", groups="site", noise="gaussian", **LINEAR)
+    rows = posterior.table.frame().iloc[[0, -1]]
+    moved = posterior.counterfactual(rows, {"x": bc.Shift(1)}).y.mean("draw")
+    np.testing.assert_allclose(moved, rows.y + 1, atol=0.25)

@@ -130,7 +130,10 @@ def test_a_new_family_serves_every_query(extended, family, graph, tmp_path):
     rng = np.random.default_rng(0)
     x, w = rng.normal(0, 0.6, (2, 150))
     y = rng.poisson(np.exp(1.5 + 0.5 * x)) if family == "poisson" else 2.2 * x + rng.gumbel(size=150)
-    data, noise = pd.DataFrame({"x": x, "w": w, "y": y}), {"x": "gaussian", "y": family} | ({"w": "gaussian"} if "w" in graph else {})
+    data, noise = (
+        pd.DataFrame({"x": x, "w": w, "y": y}),
+        {"x": "gaussian", "y": family} | ({"w": "gaussian"} if "w" in graph else {}),
+    )
     bc.fit(data, graph, noise=noise, mechanisms="linear").save(tmp_path / "study.nc")
     posterior = bc.load(tmp_path / "study.nc")
     assert set(posterior.forms.query("variable == 'y'").errors) <= {family, f"inflated {family}"}

@@ -16,6 +16,8 @@ from bayescausal.classical.methods import METHODS, check_method_takes, method_na
 from bayescausal.classical.problem import Problem
 from bayescausal.data.limits import MIN_ROWS
 from bayescausal.data.prepare import prepare
+from bayescausal.data.reading import read_table
+from bayescausal.data.spoken_of import narrowed
 from bayescausal.data.table import Table
 from bayescausal.errors import DataError, GraphError, InputError
 from bayescausal.graphs.equivalence.classes import MarkedGraph, check_sampling
@@ -61,8 +63,8 @@ def propose(
     """Candidate graphs from classical searches, ready for `compare`.
 
     A method that finds a class gives up to `members` of its graphs. `alpha` is the level of the independence tests in
-    pc, fci, gfci and ccd. `cycles` lets ccd and sat propose loops. Other keywords, such as `columns` and `types`, say
-    how to read the data.
+    pc, fci, gfci and ccd. `cycles` lets ccd and sat propose loops. Other keywords, such as `columns`, `types`,
+    `missing` and `sheet`, say how to read the data.
     """
     names = method_names(methods)
     check_sampling(members, seed)
@@ -77,15 +79,20 @@ def propose(
     if table.lags:
         raise InputError("propose does not combine with lags. Use discover for a time series.")
     if len(table.names) < 2:
-        raise DataError(f"A search needs two or more variables, but there is only {table.names[0]!r}. Add a column.")
+        raise DataError(
+            table.explained(
+                f"A search needs two or more variables, but there is only {table.names[0]!r}. Add a column."
+            )
+        )
     for name in names:
         check_method_takes(name, table)
-    if not isinstance(data, Table) and (reading.get("columns") or reading.get("exclude")):
-        knowledge = knowledge.among(table.names)
+    knowledge, noted = narrowed(
+        knowledge, table, cycles, lambda: () if data is table else read_table(data, sheet=reading.get("sheet")).columns
+    )
     constraints = knowledge.on(table.names, cycles=cycles)
 
     graphs: dict[str, Graph] = {}
-    outputs, notes = {}, list[str]()
+    outputs, notes = {}, list(noted.notes)
     rows = _usable_rows(table, seed, notes)
     for name in names:
         method = METHODS[name]

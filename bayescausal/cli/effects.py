@@ -30,7 +30,8 @@ _GRAPHS, _STRENGTHS = 10, (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 def effect(arguments: Namespace) -> None:
     job = Job(arguments, *filter(None, [arguments.graph, arguments.population, arguments.counterfactual]))
     if arguments.words[1:] and arguments.graph is None and not job.is_saved:
-        columns = list(read_table(job.data).columns)  # so that a slip of the pen does not cost a whole search
+        # Checked now, so that a slip of the pen does not cost a whole search.
+        columns = list(read_table(job.data, **job.picked("sheet")).columns)
         for name in (name for name in arguments.words[1:] if name not in columns):
             raise InputError(unknown_name("column", name, columns))
     posterior = job.posterior()

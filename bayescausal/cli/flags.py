@@ -1,6 +1,7 @@
 """The flags that several verbs share, and how their values are written."""
 
 import csv
+import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from typing import Any
 
@@ -18,6 +19,13 @@ def pairs(text: str) -> list[tuple[str, str]]:
     return [(name.strip(), value.strip()) for name, _, value in split]
 
 
+def column_list(text: str) -> tuple[str, list[str]]:
+    """`column=a,b`. Items may hold `=`, as `>=65` does, so a column that holds one goes in double quotes."""
+    if not (match := re.fullmatch(r'(?:"(.+?)"|([^=]+))=(.*)', text, re.DOTALL)):
+        raise ArgumentTypeError(f"write COLUMN=A,B, not {text!r}")
+    return match[1] or match[2].strip(), names(match[3])
+
+
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"give a whole number, 1 or above, not {text!r}")
@@ -30,16 +38,20 @@ def as_flag(name: str) -> str:
 
 NAMES: dict[str, Any] = {"type": names, "action": "extend", "metavar": "A,B"}
 PAIRS: dict[str, Any] = {"type": pairs, "action": "extend"}
+_COLUMN_LIST: dict[str, Any] = {"type": column_list, "action": "append", "metavar": "COLUMN=A,B"}
 
 
 def add_analysis(parser: ArgumentParser, *, picks_columns: bool = False, searches: bool = False) -> None:
     """Those that are not given stay out of the arguments, so the library's defaults hold."""
     before = len(parser._actions)
     add = parser.add_argument_group("data", argument_default=SUPPRESS).add_argument
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the one that holds a table)")
     if picks_columns:
         add("--columns", **NAMES, help="use only these columns")
         add("--exclude", **NAMES, help="leave these columns out")
     add("--types", **PAIRS, metavar="A=TYPE", help="continuous, binary, categorical, ordinal or count")
+    add("--levels", **_COLUMN_LIST, help="an ordinal column's levels, lowest first; may be repeated")
+    add("--missing", **_COLUMN_LIST, help="a column's marks for a missing cell; COLUMN= keeps all; may be repeated")
     add("--interventions", metavar="COLUMN", help="the column that names what was set in each row")
     add("--soft", **NAMES, help="variables that those interventions only shifted")
     add("--randomised", **NAMES, help="variables that were set in every row")

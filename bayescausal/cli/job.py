@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -23,8 +23,9 @@ from bayescausal.outputs import NETCDF, check_output
 EXAMPLE = "rain -> moisture -> harvest; fertiliser -> harvest"
 EXAMPLE_PAIR = ("rain", "moisture")
 SEARCHING = ["columns", "exclude", "confounders"]
-_AS_GIVEN = ("groups", "lags", "time", "series", "cycles", "knowledge", "seed", "cache", "progress")
+_AS_GIVEN = ("sheet", "groups", "lags", "time", "series", "cycles", "knowledge", "seed", "cache", "progress")
 _GRAPH_MARKS = re.compile(r"->|<-|[;,{\n]")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _NAMED = re.compile(r"""([^=<>"'{;]+)=(.+)""", re.DOTALL)
 
 
@@ -75,8 +76,14 @@ class Job:
     def keywords(self) -> dict[str, Any]:
         """All that were given of `Options`, but for the executor."""
         given, options = self.given, self.picked(*_AS_GIVEN)
-        if "types" in given:
-            options["types"] = dict(given["types"])
+        types, levels = dict(given.get("types", ())), _by_column(given.get("levels", ()))
+        for name in levels:
+            if types.get(name, "ordinal") != "ordinal":
+                raise InputError(f"--levels makes {name!r} ordinal, but --types says {types[name]}. Leave one out.")
+        if types or levels:
+            options["types"] = types | {name: _numbers_or_labels(each) for name, each in levels.items()}
+        if "missing" in given:
+            options["missing"] = _by_column(given["missing"])
         options |= {name: _choice(name, given[name]) for name in ("mechanisms", "noise") if name in given}
         if "hidden" in given:
             options["hidden"] = int(given["hidden"]) if given["hidden"].isdecimal() else given["hidden"]
@@ -151,6 +158,20 @@ def _dask_client(address: str) -> Any:
         return Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address!r}: {error}. Check the address.") from None
+
+
+def _by_column(lists: Iterable[tuple[str, list[str]]]) -> dict[str, list[str]]:
+    joined: dict[str, list[str]] = {}
+    for name, items in lists:
+        joined.setdefault(name, []).extend(items)
+    return joined
+
+
+def _numbers_or_labels(levels: list[str]) -> list[Any]:
+    """Levels that are all numbers are spaced by their values."""
+    if all(_PLAIN_NUMBER.fullmatch(level) for level in levels):
+        return [float(level) if "." in level else int(level) for level in levels]
+    return levels
 
 
 def _choice(flag: str, items: list[str]) -> Any:

@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayescausal.cli.escaping import printable
+from bayescausal.cli.remedies import with_flags
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,9 @@ def print_blocks(blocks: Iterable[Block]) -> None:
     width = min(_WIDEST, max(_NARROWEST, shutil.get_terminal_size((_WIDEST, 24)).columns))
     console = Console(file=(page := StringIO()), width=width, color_system=None, force_jupyter=False)
     for block in filter(len, blocks):
-        console.print(Text(printable(block, keep="\n")) if isinstance(block, str) else _table(block), end="\n")
+        console.print(
+            Text(printable(with_flags(block), keep="\n")) if isinstance(block, str) else _table(block), end="\n"
+        )
         console.line()
     text = "\n".join(line.rstrip() for line in page.getvalue().rstrip().split("\n"))
     encoding = sys.stdout.encoding or "utf-8"

@@ -1,20 +1,16 @@
 """Run one command, and end it cleanly whatever happens."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from bayescausal.cli.escaping import printable
 from bayescausal.cli.parser import parse
+from bayescausal.cli.remedies import with_flags
 from bayescausal.errors import InputError
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
-# The library's messages name its keywords.
-_KEYWORD = re.compile(
-    r"(?<=[ (])(?:(confounders)=False|(cycles)=True|(lags|groups|time|series|columns|exclude|noise|bootstrap)= ?)"
-)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,14 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, InputError):
-        return _KEYWORD.sub(_as_flag, str(error))
+        return with_flags(str(error))
     if isinstance(error, MemoryError):
         return "There is not enough memory. Use fewer rows or columns."
     if isinstance(error, OSError):
         return str(error)
     return f"{type(error).__name__}: {error}. This is a fault in bayescausal; --traceback shows where."
-
-
-def _as_flag(match: re.Match[str]) -> str:
-    off, on, valued = match.groups()
-    return f"--no-{off}" if off else f"--{on}" if on else f"--{valued} "

@@ -67,7 +67,7 @@ def _compare_methods(job: Job, own: dict[str, "bc.Graph"]) -> None:
     picked = job.picked("columns", "exclude")
     picked = picked or ({"columns": list({node: 0 for graph in own.values() for node in graph.nodes})} if own else {})
     with job.options() as options:
-        reading = ("types", "interventions", "groups", "lags", "time", "series", "cycles", "seed")
+        reading = ("types", "missing", "sheet", "interventions", "groups", "lags", "time", "series", "cycles", "seed")
         shared = {name: options[name] for name in reading if name in options}
         knowledge = bc.Knowledge.read(options["knowledge"]) if "knowledge" in options else None
         proposals = bc.propose(job.data, job.given["propose"], knowledge=knowledge, **picked, **shared)

@@ -73,7 +73,7 @@ def _ask_about(unclear: dict[str, list[float]]) -> None:
         as_missing = ", ".join(f"{name!r}: [{listed(codes)}]" for name, codes in unclear.items())
         raise DataError(
             f"These values stand apart and may be codes for a missing cell: {found}. If they are, give "
-            f"missing={{{as_missing}}}. Where they are data, give the column an empty list."
+            f"missing={{{as_missing}}}. Where they are data, say so with missing={{{next(iter(unclear))!r}: []}}."
         )
 
 

@@ -1,15 +1,19 @@
 """Running the engine's tasks on local threads, a `concurrent.futures.Executor` or a Dask client."""
 
+import hashlib
 import os
 import pickle
+import platform
 import tempfile
 import uuid
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from functools import cache, lru_cache
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
@@ -34,18 +38,45 @@ def _local_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@lru_cache(maxsize=1)
-def _models_from(path: Path) -> Models:
-    models: Models = pickle.loads(path.read_bytes())
+class _Parcel(NamedTuple):
+    """The pickled models. A worker reads them from the file if it can, and is otherwise sent the content."""
+
+    digest: str
+    path: str
+    content: bytes | None = None
+
+
+class _Lacking(NamedTuple):
+    """The answer of a worker that needs the content."""
+
+    host: str
+    process: int
+
+
+_unpacked: dict[str, Models] = {}  # in a worker, the latest models by their digest
+
+
+def _unpack(parcel: _Parcel) -> Models | None:
+    if (models := _unpacked.get(parcel.digest)) is None:
+        content = parcel.content
+        if content is None:
+            with suppress(OSError):
+                content = Path(parcel.path).read_bytes()
+        # On another machine, anyone could have put a file at that path.
+        if content is not None and hashlib.sha256(content).hexdigest() == parcel.digest:
+            _unpacked.clear()
+            models = _unpacked[parcel.digest] = pickle.loads(content)
     return models
 
 
-def _run_batch(models: Models | Path, tasks: Sequence[Task]) -> list[Any]:
-    models = _models_from(models) if isinstance(models, Path) else models
+def _run_batch(models: Models, tasks: Sequence[Task]) -> list[Any]:
     return [function(models, *arguments) for function, *arguments in tasks]
 
 
-def _run_remotely(models: Models | Path, tasks: Sequence[Task]) -> list[Any]:
+def _run_remotely(shared: Models | _Parcel, tasks: Sequence[Task]) -> list[Any] | _Lacking:
+    models = _unpack(shared) if isinstance(shared, _Parcel) else shared
+    if models is None:
+        return _Lacking(platform.node(), os.getpid())
     with one_blas_thread():
         return _run_batch(models, tasks)
 
@@ -58,19 +89,20 @@ class Workers:
         if not (executor is None or self._is_dask or isinstance(executor, Executor)):
             raise InputError(f"executor={executor!r} is neither a concurrent.futures.Executor nor a Dask client.")
         self._models, self._executor = models, executor
+        self._is_local = executor is None or isinstance(executor, ThreadPoolExecutor)
         self._shared: Any = models
         if self._is_dask:
             # As a task's result, unlike scattered data, the scheduler can restore it when workers die.
             self._shared = executor.submit(pickle.loads, pickle.dumps(models), key=f"models-{uuid.uuid4()}")
-        elif isinstance(executor, ProcessPoolExecutor):
+        elif not self._is_local:
             folder = tempfile.TemporaryDirectory()
             weakref.finalize(self, folder.cleanup)
-            self._shared = Path(folder.name, "models")
-            self._shared.write_bytes(pickle.dumps(models))
+            path, content = Path(folder.name, "models"), pickle.dumps(models)
+            path.write_bytes(content)
+            self._shared = _Parcel(hashlib.sha256(content).hexdigest(), str(path))
 
     def run(self, tasks: Sequence[Task], small: bool = False) -> Iterator[tuple[int, Any]]:
         """Yield each task's position and result as it ends. `small` tasks travel in batches."""
-        local = self._executor is None or isinstance(self._executor, ThreadPoolExecutor)
         workers = max(1, sum(self._executor.nthreads().values())) if self._is_dask else _local_cores()
         size = max(1, min(16, len(tasks) // (_BATCHES_PER_WORKER * workers))) if small else 1
         with one_blas_thread():
@@ -78,23 +110,42 @@ class Workers:
                 yield from ((at, _run_batch(self._models, [task])[0]) for at, task in enumerate(tasks))
                 return
             executor = self._executor or ThreadPoolExecutor(workers)
-            options, finished = self._protocol()
-            run = _run_batch if local else _run_remotely
-            futures: dict[Any, int] = {}
             try:
-                for at in range(0, len(tasks), size):
-                    futures[executor.submit(run, self._shared, tasks[at : at + size], **options)] = at
-                for future in finished(futures):
-                    yield from enumerate(future.result(), futures.pop(future))
+                yield from self._results(executor, {at: tasks[at : at + size] for at in range(0, len(tasks), size)})
             finally:
-                for future in futures:
-                    future.cancel()
                 if executor is not self._executor:
                     executor.shutdown(wait=False)
 
-    def _protocol(self) -> tuple[dict[str, Any], Callable[[Any], Iterator[Any]]]:
-        if not self._is_dask:
-            return {}, as_completed
-        import distributed
+    def _results(self, executor: Any, batches: dict[int, Sequence[Task]]) -> Iterator[tuple[int, Any]]:
+        """An executor cannot address a worker. But one that lacks the models is idle, and so takes the next batch.
 
-        return {"pure": False}, lambda futures: distributed.as_completed(list(futures))
+        So the first batch that it turns down goes out again with the content, and the others wait for that to end.
+        """
+        run, options = _run_batch if self._is_local else _run_remotely, {"pure": False} if self._is_dask else {}
+        ended = SimpleQueue[Future[Any]]()
+        running: dict[Future[Any], tuple[int, _Lacking | None]] = {}
+        waiting: dict[_Lacking, list[int]] = {}
+
+        def submit(at: int, meant_for: _Lacking | None = None) -> None:
+            shared = self._shared._replace(content=Path(self._shared.path).read_bytes()) if meant_for else self._shared
+            future = executor.submit(run, shared, batches[at], **options)
+            running[future] = at, meant_for
+            future.add_done_callback(ended.put)
+
+        try:
+            for at in batches:
+                submit(at)
+            while running:
+                at, meant_for = running.pop(future := ended.get())
+                if not isinstance(answer := future.result(), _Lacking):
+                    for held in waiting.pop(meant_for) if meant_for else ():
+                        submit(held)
+                    yield from enumerate(answer, at)
+                elif answer in waiting:
+                    waiting[answer].append(at)
+                else:
+                    waiting[answer] = []
+                    submit(at, answer)
+        finally:
+            for future in running:
+                future.cancel()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayescausal.data.reading import read_table
 from bayescausal.data.table import Column, Table
-from bayescausal.errors import DataError, InputError, unknown_name
+from bayescausal.errors import DataError, InputError
 from bayescausal.specs.rows import Rows
 
 _FEWEST_UNDISTURBED = 20  # rows that must be left to set aside those from other experiments
@@ -98,7 +98,7 @@ def supplied(table: Table, frame: pd.DataFrame) -> Cases:
 
 def variable(table: Table, name: Any) -> int:
     if str(name) not in table.names:
-        raise DataError(unknown_name("variable", name, table.names))
+        raise DataError(table.unknown("variable", name))
     return table.position(name)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -111,7 +112,8 @@ def test_a_dask_scheduler_gives_the_same_answer(run):
 def test_every_keyword_has_a_flag():
     line = """fit f g --seed 1 --no-progress --mechanisms linear,curved --noise laplace --hidden 2 --priors slope=0.5
         --edge-prior a b 1 2 --parameter-prior p 0 3 --knowledge k --types "a,b=count",c=d=binary --interventions i
-        --soft s --randomised r --groups g --lags 2 --time t --series s --cycles --cache c --workers 1"""
+        --soft s --randomised r --groups g --lags 2 --time t --series s --cycles --cache c --workers 1
+        --sheet s --missing a=1,2 --missing b="""
     with Job(parse(line.split())).options() as options:
         assert options.keys() == Options.__annotations__.keys()
     assert options["types"] == {"a,b": "count", "c=d": "binary"}
@@ -251,3 +253,36 @@ def test_choices_for_one_variable_and_pymc_priors(run):
     assert 0.17 < slope["low"] < slope["high"] < 0.2
     assert "not both" in run(*words, "--noise", "mixture", code=2)
     assert "Did you mean 'Gamma'" in run(*words, "--edge-prior", "m", "y", "Gama", "1,1", code=2)
+
+
+@pytest.fixture(scope="module")
+def survey(folder):
+    rng = np.random.default_rng(0)
+    rank = rng.integers(3, size=200)
+    data = pd.DataFrame({"medal": np.array(["tin", "a, b", ">=gold"])[rank], "pay": rank + rng.normal(size=200)})
+    data["my score"] = np.r_[[9] * 8, rng.integers(1, 6, 192)]
+    with pd.ExcelWriter(folder / "survey.xlsx") as book:
+        data.rename(columns=str.upper).to_excel(book, sheet_name="Old", index=False)
+        data.to_excel(book, sheet_name="New", index=False)
+    (folder / "survey.toml").write_text('tiers = [["my score"], ["medal"], ["pay"]]')
+    return ["survey.xlsx", "--sheet", "New", *QUICK]
+
+
+def test_the_sheet_and_the_levels_reach_every_reading(run, survey):
+    words = [*survey, "--levels", 'medal=>=gold,"a, b"', "--levels", "medal=tin", "--missing", "my score=9"]
+    words += ["--knowledge", "survey.toml", "--exclude", "my score", "--no-confounders", "--json"]
+    assert run("effect", *words, "medal", "pay")["mean"] < -0.5
+    assert run("compare", *words, "--propose", "ges")["types"] == {"medal": "ordinal", "pay": "continuous"}
+    assert "Leave one out" in run("discover", *words, "--types", "medal=count", code=1)
+    assert "COLUMN=A,B" in run("discover", *survey, "--missing", "9", code=2)
+    assert Job(parse(["discover", "t.csv", "--levels", '"a=b"=10,2.5'])).keywords["types"] == {"a=b": [10, 2.5]}
+
+
+def test_a_remedy_can_be_pasted_as_flags(run, survey):
+    words = ["fit", *survey, '"my score" -> pay']
+    empty, keep = map(shlex.split, re.findall(r"--missing '.*?'", run(*words, code=1)))
+    assert "Treated as missing: 9" in " ".join(run(*words, *empty, "--json")["notes"])
+    assert not any("missing" in note for note in run(*words, *keep, "--json")["notes"])
+    words = ["fit", *survey, "medal -> pay", "--types", "medal=ordinal"]
+    levels = shlex.split(re.findall(r"--levels '.*?'", run(*words, code=1))[0])
+    assert run(*words, *levels, "--json")["types"]["medal"] == "ordinal"

@@ -1,7 +1,8 @@
 import multiprocessing
 import os
+import pickle
 import signal
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import nullcontext
 
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 
 import bayescausal as bc
 from bayescausal import options
-from bayescausal.inference import engine
+from bayescausal.inference import engine, executors
 from bayescausal.priors.models import Models
 
 DATA = bc.simulate("a -> b -> c; a -> d", 100, noise="laplace")
@@ -124,3 +125,32 @@ def test_a_damaged_cache_names_the_remedy(tmp_path):
     next(tmp_path.iterdir()).write_text("not a database" * 100)
     with pytest.raises(bc.InputError, match="Delete it"):
         bc.evidence(DATA, "a -> b", cache=tmp_path)
+
+
+class Elsewhere(Executor):
+    """Pickles each task for one of two workers, which keep their own state and may not see this machine's files."""
+
+    def __init__(self, monkeypatch, sees_files):
+        self.patch, self.sees_files, self.sizes = monkeypatch, sees_files, []
+        self.states, self.turn = [{}, {}], 0
+
+    def submit(self, function, parcel, tasks):
+        message = pickle.dumps((parcel if self.sees_files else parcel._replace(path=parcel.path + "?"), tasks))
+        self.sizes.append(len(message))
+        with self.patch.context() as patch:
+            patch.setattr(executors, "_unpacked", self.states[self.turn])
+            patch.setattr(executors.platform, "node", lambda: f"node {self.turn}")
+            future = Future()
+            future.set_result(function(*pickle.loads(message)))
+        self.turn = 1 - self.turn
+        return future
+
+
+@pytest.mark.parametrize("sees_files", [True, False])
+def test_any_executor_gets_the_table_once_for_each_worker(monkeypatch, sees_files):
+    data = bc.simulate("a -> b -> c; a -> d", 1000, noise="laplace")
+    executor = Elsewhere(monkeypatch, sees_files)
+    assert_same(discover(data, executor=executor, noise="gaussian"), discover(data, noise="gaussian"))
+    assert len(executor.sizes) > 10
+    assert all(executor.states)
+    assert sum(size > data.to_numpy().nbytes for size in executor.sizes) == (0 if sees_files else 2)
