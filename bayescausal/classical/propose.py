@@ -120,7 +120,11 @@ def _usable_rows(table: Table, seed: int, notes: list[str]) -> np.ndarray:
     if len(rows) < len(table.values):
         notes.append(f"The searches used the {len(rows):,} rows without an intervention.")
     if table.imputations.size:
-        notes.append("The searches used one imputation of the missing cells.")
+        notes.append(
+            "The searches used one imputation of the missing cells"
+            + " and the censored ones" * bool(table.censored.size)
+            + "."
+        )
     return np.random.default_rng(seed).permutation(rows)
 
 

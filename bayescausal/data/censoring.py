@@ -1,6 +1,5 @@
 """Measurements that are only known to lie beyond a limit, such as <0.2 or 90+."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +8,17 @@ import pandas as pd
 from bayescausal.data.bands import parse_band
 from bayescausal.data.cells import DecimalMark, as_numbers, decimal_mark, quoted
 from bayescausal.data.levels import MAX_SCALE_POINTS
+from bayescausal.data.wordings import is_undetected
 from bayescausal.errors import DataError
 
 _OPEN_END = r"[<>≤≥]|\+$|(?i:[a-df-z])"  # a cheap screen; e is an exponent
-_UNDETECTED = re.compile(r"(?:<|below) ?(?:l?lo[dq]|m?dl|detection(?: limit)?)|bdl|blq|bql|not detected|undetect\w+")
 _MOST_COARSENED = 0.1  # the share of measured values that may be given up so that several limits become one
 
 
 @dataclass(frozen=True)
 class Censored:
     numbers: np.ndarray  # cells beyond a limit hold the limit
+    sides: np.ndarray  # -1 for those below, 1 for those above, and else 0
     below: float | None
     above: float | None
     note: str
@@ -38,7 +38,7 @@ def as_censored(cells: pd.Series, decimal: DecimalMark | None, is_measured: bool
         return None
     lows, highs = measured.copy(), measured.copy()
     for place in np.flatnonzero(is_end):
-        if _UNDETECTED.fullmatch(texts[place].casefold()):  # the limit is at most the least value that was detected
+        if is_undetected(texts[place]):  # the limit is at most the least value that was detected
             lows[place], highs[place] = -np.inf, np.nanmin(measured)
         elif (band := parse_band(texts[place], decimal)) and band.is_open:
             lows[place], highs[place] = band.low, band.high
@@ -58,5 +58,11 @@ def as_censored(cells: pd.Series, decimal: DecimalMark | None, is_measured: bool
             "Replace those limits with numbers, or list them in `missing`."
         )
     limits = [f"{side} {limit:g}" for side, limit in (("below", below), ("above", above)) if limit is not None]
-    note = f"{cells.name!r} is censored {' and '.join(limits)}: the cells with {ends} hold the limit"
-    return Censored(limited, below, above, note + (f", as do {coarsened:,} measured beyond it." if coarsened else "."))
+    beyond = ~np.isnan(numbers) & (~was_measured | (limited != numbers))
+    sides = beyond * np.where(limited == below, -1, 1)
+    also = f" and {coarsened:,} measured beyond it" if coarsened else ""
+    note = (
+        f"{cells.name!r} is censored {' and '.join(limits)}: the cells with {ends}{also}, {beyond.sum():,} in all, "
+        "are imputed beyond the limit. This assumes that the pattern of the measured values goes on there."
+    )
+    return Censored(limited, sides, below, above, note)

@@ -1,6 +1,5 @@
 """What kind of variable a column holds."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,15 +14,13 @@ MAX_TYPICAL_COUNT = 100  # whole numbers larger than this are amounts, such as d
 MIN_ATOM_SHARE = 0.05
 
 
-def describe_numbers(
-    name: str, numbers: np.ndarray, kind: Kind | None = None, limits: Sequence[float | None] = ()
-) -> tuple[Column, np.ndarray]:
-    """The Column for floats with NaN where missing, and the values to store. `limits` are where it is censored."""
+def describe_numbers(name: str, numbers: np.ndarray, kind: Kind | None = None) -> tuple[Column, np.ndarray]:
+    """The Column for floats with NaN where missing, and the values to store."""
     observed = ~np.isnan(numbers)
     distinct, counts = np.unique(numbers[observed], return_counts=True)
     kind = kind or _infer_kind(distinct, counts)
     if kind == "continuous":
-        atom = _atom(counts, np.isin(distinct, [limit for limit in limits if limit is not None]))
+        atom = _atom(counts)
         if atom is None:
             return Column(name, kind, step=_step(distinct, counts)), numbers
         step = _step(np.delete(distinct, atom), np.delete(counts, atom))
@@ -88,10 +85,8 @@ def is_heap(count: int, rivals: np.ndarray) -> bool:
     return bool(count >= 3 * rivals.max() + 4)
 
 
-def _atom(counts: np.ndarray, is_limit: np.ndarray) -> int | None:
+def _atom(counts: np.ndarray) -> int | None:
     """The position of the value that is far more common than rounding explains, if there is one."""
-    if (at_limits := counts * is_limit).max() >= MIN_ATOM_SHARE * counts.sum() and len(counts) >= 4:
-        return int(at_limits.argmax())
     top = int(counts.argmax())
     if counts[top] < MIN_ATOM_SHARE * counts.sum() or len(counts) < 4:
         return None

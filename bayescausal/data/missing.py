@@ -3,14 +3,19 @@
 Each incomplete column is regressed on the others, so no causal order is assumed. A missing cell then takes the
 value of a row with nearly the same prediction, which keeps levels, atoms and the shape of the errors. Rows are
 matched on the predicted spread as well as the mean: given y = x^2, the mean of x says nothing about x.
+No row can donate a value beyond a detection limit, so those come from a censored regression.
 """
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescausal.data.table import Column
+from bayescausal.data.table import Column, sides_of
+
+if TYPE_CHECKING:
+    from bayescausal.data.tobit import Design
 
 DRAWS = 5
 _FITTED_ROWS = 5000
@@ -23,26 +28,35 @@ _CHUNK_ROWS = 20_000
 
 
 def impute(columns: Sequence[Column], values: np.ndarray, contexts: Sequence[np.ndarray], seed: int) -> np.ndarray:
-    """Draws of `values[np.isnan(values)]`. Each context, such as the group, gives a code to every row."""
-    missing = np.isnan(values)
+    """Draws of the missing and censored cells, row by row. Each context, such as the group, has a code for a row."""
+    missing = np.isnan(values) | (sides_of(columns, values) != 0)
     if not missing.any():
         return np.empty((0, 0))
     rng = np.random.default_rng(seed)
     by_name = sorted(range(len(columns)), key=lambda position: columns[position].name)
     variables = [_Variable(values[:, position], columns[position].kind == "categorical", rng) for position in by_name]
+    censored = {
+        place: _Censored(variables[place], columns[position])
+        for place, position in enumerate(by_name)
+        if columns[position].sides(values[:, position]).any()
+    }
     variables += [_Variable(codes.astype(float), True, rng) for codes in contexts if np.ptp(codes)]
-    incomplete = [place for place, variable in enumerate(variables) if variable.gaps.size]
+    incomplete = [place for place, variable in enumerate(variables) if variable.gaps.size or place in censored]
     predictors = _choose_predictors(variables, rng)
     # Where a regression sees only a sample of the rows, each sweep is dear and nearly a fresh start.
     warm_up, spacing = (4, 2) if len(values) <= 4 * _FITTED_ROWS else (2, 1)
     owners = np.nonzero(missing)[1]
     draws = np.empty((DRAWS, len(owners)))
     for draw in range(DRAWS):
-        for _ in range(spacing + (warm_up if draw == 0 else 0)):
+        for sweep in range(spacing + (warm_up if draw == 0 else 0)):
             for place in incomplete:
-                _redraw(variables[place], [variables[other] for other in predictors[place]], rng)
+                others = [variables[other] for other in predictors[place]]
+                if place in censored:  # its forms are weighed again once the other columns have settled
+                    censored[place].redraw(others, draw == 0 and sweep in (0, warm_up), rng)
+                if variables[place].gaps.size:
+                    _redraw(variables[place], others, rng)
         for place in incomplete:
-            draws[draw, owners == by_name[place]] = values[variables[place].donors, by_name[place]]
+            draws[draw, owners == by_name[place]] = variables[place].values[missing[:, by_name[place]]]
     return draws
 
 
@@ -53,14 +67,27 @@ class _Variable:
         self.gaps, self.known = np.flatnonzero(np.isnan(cells)), np.flatnonzero(~np.isnan(cells))
         known = cells[self.known]
         self.levels = np.unique(known)[1:] if is_nominal else None
-        # Rounding keeps a change of units from changing which donor is nearest.
-        self.scores = cells.copy() if is_nominal else np.round((cells - known.mean()) / (known.std() or 1), 5)
+        self.centre, self.spread = (0.0, 1.0) if is_nominal else (float(known.mean()), float(known.std()) or 1.0)
+        self.values, self.scores = cells.copy(), np.empty(len(cells))
+        self.put(self.known, known)
         self.knots = np.quantile(self.scores[self.known], [0.5, 0.2, 0.8])
         self.fill(rng.choice(self.known, len(self.gaps)))
 
+    def put(self, rows: np.ndarray, values: np.ndarray) -> None:
+        # Rounding keeps a change of units from changing which donor is nearest.
+        self.values[rows], self.scores[rows] = values, np.round((values - self.centre) / self.spread, 5)
+
     def fill(self, donors: np.ndarray) -> None:
-        self.donors = donors
-        self.scores[self.gaps] = self.scores[donors]
+        self.put(self.gaps, self.values[donors])
+
+    def normal_scores(self, rows: np.ndarray) -> np.ndarray:
+        """As `lines`, but by rank. Of a skewed amount this is much like the logarithm."""
+        from scipy.special import ndtri
+
+        if self.levels is not None:
+            return self.lines(rows)
+        sample, scores = np.sort(self.scores[:: len(self.scores) // _FITTED_ROWS + 1]), self.scores[None, rows]
+        return ndtri((sample.searchsorted(scores) + sample.searchsorted(scores, "right") + 1) / (2 * len(sample) + 2))
 
     def lines(self, rows: np.ndarray) -> np.ndarray:
         """(features, rows): the score, or an indicator for each level."""
@@ -73,6 +100,46 @@ class _Variable:
     def outline(self, rows: np.ndarray) -> np.ndarray:
         """Features for the value and for its distance from the middle."""
         return np.vstack([self.lines(rows), self.bends(rows)[:1]])
+
+
+class _Censored:
+    """The cells of a variable that lie beyond a limit. A count stands for the stretch up to the next one."""
+
+    def __init__(self, variable: _Variable, column: Column) -> None:
+        from bayescausal.data.tobit import Tobit
+
+        self.variable, self.sides, self.is_count = variable, column.sides(variable.values), column.kind == "count"
+        self.beyond, self.limits = np.flatnonzero(self.sides), column.limits(self.sides)
+        if self.is_count:  # beside measured fives, <5 means at most 4
+            is_measured = np.isin(self.limits, variable.values[variable.known])
+            self.limits = self.sides * (np.ceil(self.sides * self.limits) + is_measured)
+        self.fitted = variable.known[variable.values[variable.known] != column.atom]  # no censored cell is the atom
+        self.values = np.where(self.sides, self.limits, variable.values) + self.is_count * (1 - self.sides) / 2
+        self.regression = Tobit(self.values[self.fitted], self.is_count)
+
+    def redraw(self, predictors: list[_Variable], weigh: bool, rng: np.random.Generator) -> None:
+        rows = rng.choice(self.fitted, min(len(self.fitted), _FITTED_ROWS), replace=False)
+        most = max(4, len(rows) // _ROWS_PER_FEATURE)
+        sample = _designs(predictors, rows, most), self.values[rows], self.sides[rows]
+        if weigh:
+            self.regression.weigh(*sample)
+        self.regression.refit(*sample, rng)
+        for rows in np.array_split(self.beyond, len(self.beyond) // _CHUNK_ROWS + 1):
+            sides = self.sides[rows]
+            drawn = self.regression.draw(_designs(predictors, rows, most), self.values[rows], sides, rng)
+            drawn = np.floor(drawn) if self.is_count else drawn
+            self.variable.put(rows, np.where(sides * (drawn - self.limits[rows]) > 0, drawn, self.limits[rows]))
+
+
+def _designs(predictors: list[_Variable], rows: np.ndarray, most: int) -> list["Design"]:
+    """Lines in the others or in their normal scores; and each again with bends and a spread that varies."""
+    from bayescausal.data.tobit import Design
+
+    features = _features(predictors, rows, most)
+    ranked = np.vstack([features[:1], *(predictor.normal_scores(rows) for predictor in predictors)])[:most]
+    lines, bends = features[: len(ranked)], features[len(ranked) :]
+    plain = [Design(each, bends[:0], each[:1]) for each in (lines, ranked)]
+    return [*plain, Design(lines, bends, lines), Design(ranked, bends, ranked)]
 
 
 def _choose_predictors(variables: list[_Variable], rng: np.random.Generator) -> list[np.ndarray]:

@@ -21,7 +21,7 @@ from bayescausal.data.regimes import Interventions, as_names, group_codes, is_cu
 from bayescausal.data.requests import Requests
 from bayescausal.data.selection import check_shape, select
 from bayescausal.data.source import Source
-from bayescausal.data.table import Column, Table
+from bayescausal.data.table import Column, Table, sides_of
 from bayescausal.data.timeline import as_times, histories, is_date_like
 from bayescausal.data.variables import check_cells, is_identifier
 from bayescausal.errors import DataError, unknown_name
@@ -103,15 +103,17 @@ def prepare(
     is_sorted = times is None or order is None or np.array_equal(order, _time_order(None, blocks))
     share = independent_share(variables, values, blocks[rows], order, _sort_keys(frame, others, source), notes)
     imputations = impute(variables, values, [group[rows], experiment[rows]], seed)
-    if imputations.size:
+    if gaps := np.isnan(values).sum():
         notes.append(
-            f"{imputations.shape[1]:,} of {values.size:,} cells are missing, and results average over {DRAWS} "
+            f"{gaps:,} of {values.size:,} cells are missing, and results average over {DRAWS} "
             "imputations of them. This assumes that they are missing at random: that whether a cell is missing "
             "depends only on what was observed."
         )
+    sides = sides_of(variables, values)
+    row, column = np.nonzero(sides)
     return Table(
         columns=tuple(variables),
-        values=values,
+        values=np.where(sides, np.nan, values) if row.size else values,
         imputations=imputations,
         groups=group[rows],
         group_labels=group_labels,
@@ -121,6 +123,7 @@ def prepare(
         independent_share=share,
         in_order=series is None and is_sorted,
         notes=tuple(notes),
+        censored=np.column_stack([positions[rows][row], column, sides[row, column]]),
         group_name=groups or "group",
         set_aside=(*selection.set_aside.items(), *((name, f"a level of {whole!r}") for name, whole in members.items())),
     )

@@ -1,8 +1,8 @@
 """A table made ready for fitting."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayescausal.data.bands import parse_band
 from bayescausal.data.cells import MISSING_MARKS
-from bayescausal.data.wordings import is_non_answer
+from bayescausal.data.wordings import is_non_answer, is_undetected
 from bayescausal.errors import DataError, unknown_name
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _DIMENSIONS = {
     "was_set": ("row", "variable"),
     "was_shifted": ("row", "variable"),
     "row_labels": ("row",),
+    "censored": ("censored_cell", "label_column_side"),
 }
 
 
@@ -45,11 +46,24 @@ class Column:
     atom: float | None = None  # a value, usually zero, that a continuous column takes far too often for rounding
     lag: int = 0  # above 0, this column is `source` that many rows earlier
     source: str | None = None
-    censored_below: float | None = None  # a cell that holds this limit stands for a value at or below it
+    censored_below: float | None = None  # some cells are only known to lie at or below this limit
     censored_above: float | None = None
 
+    def limits(self, sides: np.ndarray) -> np.ndarray:
+        """The lower limit for each side of -1, the upper for each 1, and NaN for 0."""
+        return np.array([None, self.censored_above, self.censored_below], float)[sides]
+
+    def markers(self, sides: np.ndarray) -> np.ndarray:
+        """Until it is imputed, a censored cell is held as the next float beyond its limit."""
+        return np.nextafter(self.limits(sides), np.copysign(np.inf, sides))
+
+    def sides(self, cells: np.ndarray) -> np.ndarray:
+        """-1 or 1 for each marker, and 0 for other cells."""
+        below, above = self.markers(np.array([-1, 1]))
+        return (cells == above).astype(np.int8) - (cells == below)
+
     def encode(self, values: Any) -> np.ndarray:
-        """The user's values as `Table.values` holds them, in the same shape; NaN where missing."""
+        """The user's values as `Table.values` holds them, NaN where missing, and a marker where censored."""
         cells = np.asarray(values, dtype=object)
         codes, distinct = pd.factorize(cells.ravel())
         return np.array([*map(self._encode_one, distinct), np.nan])[codes].reshape(cells.shape)
@@ -64,11 +78,12 @@ class Column:
             return np.nan
         if self.levels:
             raise DataError(f"Column {self.name!r}: {unknown_name('value', value, self.levels)}")
+        if isinstance(value, str) and self.censored_below is not None and is_undetected(value):
+            return float(self.markers(np.array(-1)))
         if isinstance(value, str) and (band := parse_band(value) or parse_band(value, ",")) and band.is_open:
-            if self.censored_below is not None and band.high <= self.censored_below:
-                return self.censored_below
-            if self.censored_above is not None and band.low >= self.censored_above:
-                return self.censored_above
+            below, above = self.limits(np.array([-1, 1]))
+            if band.high <= below or band.low >= above:
+                return float(self.markers(np.array(-1 if band.high <= below else 1)))
         try:
             return float(value)
         except (TypeError, ValueError):
@@ -86,12 +101,16 @@ class Column:
         return np.where(missing, np.nan, decoded if labels.dtype.kind in "iuf" else decoded.astype(object))
 
 
+def sides_of(columns: Sequence[Column], values: np.ndarray) -> np.ndarray:
+    return np.column_stack([column.sides(cells) for column, cells in zip(columns, values.T, strict=True)])
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The variables come first, in the user's order, and then any lagged columns."""
 
     columns: tuple[Column, ...]
-    values: np.ndarray  # (rows, columns) in the data's own units; NaN where missing
+    values: np.ndarray  # (rows, columns) in the data's own units; NaN where missing or censored
     imputations: np.ndarray  # (draws, missing cells), in the order of values[np.isnan(values)]
     groups: np.ndarray  # (rows,) positions in group_labels; all 0 without groups
     group_labels: tuple[Any, ...]  # empty without groups
@@ -103,6 +122,8 @@ class Table:
     notes: tuple[str, ...] = ()  # what was done to the data, in plain sentences
     group_name: str = "group"  # of the user's column
     set_aside: tuple[tuple[str, str], ...] = ()  # the user's columns that are not variables, each with the reason
+    # Each censored cell's row label, column and side. Labels, unlike places, hold for any selection of the rows.
+    censored: np.ndarray = field(default_factory=lambda: np.empty((0, 3), int))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -117,6 +138,16 @@ class Table:
     @property
     def group_column(self) -> Column | None:
         return Column(self.group_name, "categorical", self.group_labels) if self.group_labels else None
+
+    def sides(self, position: int) -> np.ndarray:
+        """For each row of a column: -1 if it lies below the lower limit, 1 if above the upper, and else 0."""
+        labels, _, sides = self.censored[self.censored[:, 1] == position].T
+        below, above = (np.isin(self.row_labels, labels[sides == side]) for side in (-1, 1))
+        return above.astype(np.int8) - below
+
+    def imputations_of(self, position: int) -> np.ndarray:
+        """(draws, the column's missing and censored cells)."""
+        return self.imputations[:, np.nonzero(np.isnan(self.values))[1] == position]
 
     def position(self, name: str) -> int:
         """Where a column, lagged or not, stands in `columns` and `values`."""
@@ -138,6 +169,11 @@ class Table:
     def frame(self) -> pd.DataFrame:
         """Every column and any groups in the user's labels, indexed by position in the user's table."""
         decoded = {column.name: column.decode(codes) for column, codes in zip(self.columns, self.values.T, strict=True)}
+        for position in np.unique(self.censored[:, 1]):
+            column, sides = self.columns[position], self.sides(position)
+            decoded[column.name] = decoded[column.name].astype(object)
+            decoded[column.name][sides < 0] = f"≤{column.censored_below}"
+            decoded[column.name][sides > 0] = f"≥{column.censored_above}"
         if (groups := self.group_column) is not None:
             decoded[groups.name] = groups.decode(self.groups)
         return pd.DataFrame(decoded, index=self.row_labels)
@@ -155,7 +191,7 @@ class Table:
             "group_name": self.group_name,
             "set_aside": self.set_aside,
         }
-        arrays = {field: (dimensions, getattr(self, field)) for field, dimensions in _DIMENSIONS.items()}
+        arrays = {name: (dimensions, getattr(self, name)) for name, dimensions in _DIMENSIONS.items()}
         return xr.Dataset(arrays, attrs={"table": json.dumps(description)})
 
     @classmethod
@@ -170,5 +206,5 @@ class Table:
             notes=tuple(description["notes"]),
             group_name=description["group_name"],
             set_aside=tuple((name, reason) for name, reason in description.get("set_aside", ())),
-            **{field: dataset[field].to_numpy() for field in _DIMENSIONS},
+            **{name: dataset[name].to_numpy() for name in _DIMENSIONS if name in dataset},
         )

@@ -154,9 +154,16 @@ class Candidate:
         numbers = self._audited(numbers, limits)
         if censored is None:
             return describe_numbers(self.name, numbers, self.kind)
+        measured = np.where(censored.sides, np.nan, numbers)
+        unknown = np.isnan(measured).mean()
+        if len(np.unique(measured[~np.isnan(measured)])) < 2 and self.is_wanted:
+            raise DataError(f"Column {self.name!r} has too few measured values. Give it the type 'categorical'.")
+        if unknown > MAX_MISSING_SHARE and not self.is_wanted:
+            return SetAside(f"{unknown:.0%} censored or missing")
         self.notes.append(censored.note)
-        column, values = describe_numbers(self.name, numbers, self.kind or "continuous", limits)
-        return replace(column, censored_below=censored.below, censored_above=censored.above), values
+        column = describe_numbers(self.name, measured, self.kind or "continuous")[0]
+        column = replace(column, censored_below=censored.below, censored_above=censored.above)
+        return column, np.where(censored.sides, column.markers(censored.sides), numbers)
 
     def _finite(self, numbers: np.ndarray) -> np.ndarray:
         if (infinite := np.isinf(numbers)).any():

@@ -47,6 +47,7 @@ _OPPOSITES = {
 _MIDDLE = re.compile(
     r"neutral|neither\b.*|undecided|unsure|not sure|no opinion|(?:about the )?same|no change|unchanged"
 )
+_UNDETECTED = re.compile(r"(?:<|below) ?(?:l?lo[dq]|m?dl|detection(?: limit)?)|bdl|blq|bql|not detected|undetect\w+")
 
 
 def _rungs(ladder: str) -> dict[str, int]:
@@ -102,3 +103,8 @@ def _strength_and_quality(word: str) -> tuple[int, str]:
 
 def _is_opposite(negative: str, positive: str) -> bool:
     return _OPPOSITES.get(negative) == positive or negative in (f"un{positive}", f"dis{positive}", f"in{positive}")
+
+
+def is_undetected(label: str) -> bool:
+    """Whether a label says that a measurement lay below a limit that it does not state."""
+    return bool(_UNDETECTED.fullmatch(label.strip().casefold()))

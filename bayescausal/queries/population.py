@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescausal.data.reading import read_table
-from bayescausal.data.table import Column, Table
+from bayescausal.data.table import Column, Table, sides_of
 from bayescausal.errors import DataError, InputError
 from bayescausal.specs.rows import Rows
 
@@ -87,6 +87,8 @@ def supplied(table: Table, frame: pd.DataFrame) -> Cases:
             raise DataError(f"Column {column.name!r} holds an infinite value. Remove that row.")
         if column.lag and np.isnan(values[position]).any():
             raise DataError(f"The rows need the earlier values {column.name!r}, as in posterior.table.frame().")
+    if table.censored.size:
+        _fill_censored(table, values[:, 0].T)
     group = np.zeros(count, int)
     if groups := table.group_column:
         if groups.name not in frame or frame[groups.name].isna().any():
@@ -94,6 +96,25 @@ def supplied(table: Table, frame: pd.DataFrame) -> Cases:
         group = groups.encode(frame[groups.name]).astype(int)
     nothing = np.zeros((len(table.names), 1, count), bool)
     return Cases(values, group[None], nothing, nothing, np.ones((1, count)), np.arange(count)[None])
+
+
+def _fill_censored(table: Table, rows: np.ndarray) -> None:
+    """A censored cell takes the median imputation of the most similar fitted row on its side of the limit."""
+    from scipy.spatial import KDTree
+
+    centre, spread = np.nanmean(table.values, 0), np.nanstd(table.values, 0)
+    sides = sides_of(table.columns, rows)
+
+    def points(values: np.ndarray) -> np.ndarray:
+        return np.nan_to_num((values - centre) / np.where(spread > 0, spread, 1))
+
+    wanted = points(np.where(sides, np.nan, rows))
+    for position in np.flatnonzero(sides.any(0)).tolist():
+        unknown = np.isnan(table.values[:, position])
+        medians, fitted = np.median(table.imputations_of(position), 0), table.sides(position)[unknown]
+        for side in {-1, 1}.intersection(fitted):
+            tree, asked = KDTree(points(table.values[unknown][fitted == side])), sides[:, position] == side
+            rows[asked, position] = medians[fitted == side][tree.query(wanted[asked])[1]]
 
 
 def variable(table: Table, name: Any) -> int:

@@ -24,7 +24,10 @@ class Rows:
     def __init__(self, table: Table) -> None:
         self.table, self.names = table, tuple(column.name for column in table.columns)
         missing = np.isnan(table.values)
-        self.scales = tuple(Scale(j, column, table.values[~missing[:, j], j]) for j, column in enumerate(table.columns))
+        self._gaps = missing.copy()  # the cells that are missing at random, as censored ones are not
+        for j in np.unique(table.censored[:, 1]):
+            self._gaps[:, j] &= table.sides(j) == 0
+        self.scales = tuple(Scale(j, column, self._fair_sample(j)) for j, column in enumerate(table.columns))
         self.observed_share = 1 - missing.mean(0)
         source, values, weight = _completed(table, missing)
         regime = _regimes(table)[source]
@@ -38,6 +41,12 @@ class Rows:
         self.ever_shifted = self.was_shifted.any(0)
         self._features = WeakKeyDictionary[Basis, np.ndarray]()
         self._remembered: dict[Hashable, Any] = {}
+
+    def _fair_sample(self, position: int) -> np.ndarray:
+        cells, gaps = self.table.values[:, position].copy(), self._gaps[:, position]
+        if np.isnan(cells[~gaps]).any():
+            cells[np.isnan(cells)] = self.table.imputations_of(position)[0]
+        return cells[~gaps]
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -64,8 +73,11 @@ class Rows:
         return Inputs(values, self.groups[chosen], *marks)
 
     def was_observed(self, chosen: np.ndarray) -> np.ndarray:
-        """(chosen, columns): which cells were not imputed."""
-        return ~np.isnan(self.table.values[self.source[chosen]])
+        """(chosen, columns): which cells were not missing.
+
+        Censored cells count, at their imputed values: to leave them out would select rows by their outcome.
+        """
+        return ~self._gaps[self.source[chosen]]
 
     def features(self, term: Term, chosen: np.ndarray | None = None) -> np.ndarray:
         """(features, all or the chosen rows), in single precision."""

@@ -141,11 +141,11 @@ def test_values_beyond_a_limit_are_censored_there(tmp_path, low, high, decimal):
     table = prepare(tmp_path / "t.csv")
     column = table.columns[1]
     assert (column.kind, column.censored_below, column.censored_above) == ("continuous", below, above)
-    assert column.atom == (below or above)
-    np.testing.assert_array_equal(table.values[:, 1], BASE.y.clip(below, above))
+    assert column.atom is None
+    np.testing.assert_array_equal(table.values[:, 1], BASE.y.where(BASE.y.between(below or 0, above or np.inf)))
     assert "'y' is censored" in table.notes[0]
     assert Table.from_dataset(table.to_dataset()).columns == table.columns
-    assert column.encode(low or high) == column.atom
+    assert column.sides(column.encode(low or high)) == (-1 if low else 1)
 
 
 def test_unstated_and_several_limits():
@@ -153,7 +153,7 @@ def test_unstated_and_several_limits():
     table = prepare(pd.DataFrame({"v": cells}))
     assert table.columns[0].censored_below == BASE.y[BASE.y >= 0.3].min()
     cells = BASE.y.astype(object).mask(BASE.y < 0.2, "<0.2").mask((BASE.y < 0.3) & (BASE.x > 170), "<0.3")
-    np.testing.assert_array_equal(prepare(pd.DataFrame({"v": cells})).values[:, 0], BASE.y.clip(0.3))
+    np.testing.assert_array_equal(prepare(pd.DataFrame({"v": cells})).values[:, 0], BASE.y.where(BASE.y >= 0.3))
     with pytest.raises(DataError, match=r"'<5'.*lie beyond"):
         prepare(pd.DataFrame({"v": ["<5", *cells]}))
 

@@ -19,6 +19,7 @@ from bayescausal.specs.marginal import Observed, conditional_log_density
 from bayescausal.specs.naming import safe
 from bayescausal.specs.spec import Spec, is_stable
 from bayescausal.specs.terms import Inputs
+from bayescausal.specs.to_pymc.bounds import keep_beyond
 from bayescausal.specs.to_pymc.distributions import averaged, custom, distribution, hidden_distribution
 from bayescausal.specs.to_pymc.parameters import Parameters, dimension, parameters_of
 
@@ -87,6 +88,9 @@ class _Builder:
     def add_variable(self, unit: Parameters, position: int) -> None:
         member, column = unit.specs[0].members.index(position), self.table.columns[position]
         is_discrete, missing = column.kind != "continuous", np.isnan(self.table.values[:, position])
+        sides = self.table.sides(position)
+        if is_discrete:  # no transform bounds a count, so a censored one holds its first imputation
+            missing &= sides == 0
         cells = self.filled[:, position].astype(int if is_discrete else float)
         data = cells if missing.any() else self._data(f"{column.name} data", cells)  # pm.Data holds no gaps
         forms = list(zip(unit.specs, unit.thetas, strict=True))
@@ -103,6 +107,9 @@ class _Builder:
         variable = self.model.register_rv(
             variable, safe(column.name), observed=shown, dims=("row",), default_transform=None
         )
+        if sides[missing].any():
+            unobserved = self.model[f"{safe(column.name)}_unobserved"]
+            keep_beyond(self.model, unobserved, column.limits(sides[missing]), sides[missing])
         self.values[position] = variable.astype("float64")
 
     def _confounded(
