@@ -112,7 +112,7 @@ class _Censored:
         self.beyond, self.limits = np.flatnonzero(self.sides), column.limits(self.sides)
         if self.is_count:  # beside measured fives, <5 means at most 4
             is_measured = np.isin(self.limits, variable.values[variable.known])
-            self.limits = self.sides * (np.ceil(self.sides * self.limits) + is_measured)
+            self.limits = abs(np.ceil(self.sides * self.limits) + is_measured)
         self.fitted = variable.known[variable.values[variable.known] != column.atom]  # no censored cell is the atom
         self.values = np.where(self.sides, self.limits, variable.values) + self.is_count * (1 - self.sides) / 2
         self.regression = Tobit(self.values[self.fitted], self.is_count)

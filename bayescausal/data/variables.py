@@ -158,6 +158,8 @@ class Candidate:
         unknown = np.isnan(measured).mean()
         if len(np.unique(measured[~np.isnan(measured)])) < 2 and self.is_wanted:
             raise DataError(f"Column {self.name!r} has too few measured values. Give it the type 'categorical'.")
+        if self.kind == "count" and censored.below is not None and censored.below <= 0:
+            raise DataError(f"No count in {self.name!r} can lie below {censored.below:g}. Write 0 in those cells.")
         if unknown > MAX_MISSING_SHARE and not self.is_wanted:
             return SetAside(f"{unknown:.0%} censored or missing")
         self.notes.append(censored.note)

@@ -68,6 +68,8 @@ def test_censored_counts_are_counts_beyond_their_limits():
     table = prepare(pd.DataFrame({"n": cells}), types={"n": "count"})
     assert {0, 1, 2, 8, 9} <= set(table.imputations.ravel()) <= {0, 1, 2, *range(8, 40)}
     assert table.imputations.mean() == pytest.approx(counts[~counts.between(3, 7)].mean(), abs=0.3)
+    with pytest.raises(bc.DataError, match="No count in 'n' can lie below 0"):
+        prepare(pd.DataFrame({"n": cells.replace("<3", "<0")}), types={"n": "count"})
 
 
 def test_a_column_that_is_mostly_censored_is_set_aside_unless_it_is_named():
