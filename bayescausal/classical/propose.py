@@ -92,7 +92,7 @@ def propose(
     constraints = knowledge.on(table.names, cycles=cycles)
 
     graphs: dict[str, Graph] = {}
-    outputs, notes = {}, list(noted.notes)
+    outputs, notes = {}, list(noted.notes[len(table.notes) :])
     rows = _usable_rows(table, seed, notes)
     for name in names:
         method = METHODS[name]
@@ -120,11 +120,8 @@ def _usable_rows(table: Table, seed: int, notes: list[str]) -> np.ndarray:
     if len(rows) < len(table.values):
         notes.append(f"The searches used the {len(rows):,} rows without an intervention.")
     if table.imputations.size:
-        notes.append(
-            "The searches used one imputation of the missing cells"
-            + " and the censored ones" * bool(table.censored.size)
-            + "."
-        )
+        unknown = "missing and censored" if table.censored.size else "missing"
+        notes.append(f"The searches used one imputation of the {unknown} cells.")
     return np.random.default_rng(seed).permutation(rows)
 
 
