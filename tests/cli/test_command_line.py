@@ -251,8 +251,8 @@ def test_choices_for_one_variable_and_pymc_priors(run):
     words = ["fit", "data.csv", "m -> y", "--noise", "y=laplace", "--mechanisms", "y=linear,y=curved", "--json"]
     [slope] = run(*words, "--edge-prior", "m", "y", "Uniform", "0,upper=0.2")["slopes"]
     assert 0.17 < slope["low"] < slope["high"] < 0.2
-    assert "not both" in run(*words, "--noise", "mixture", code=2)
-    assert "Did you mean 'Gamma'" in run(*words, "--edge-prior", "m", "y", "Gama", "1,1", code=2)
+    assert "not both" in run(*words, "--noise", "mixture", code=1)
+    assert "Did you mean 'Gamma'" in run(*words, "--edge-prior", "m", "y", "Gama", "1,1", code=1)
 
 
 @pytest.fixture(scope="module")
