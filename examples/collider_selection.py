@@ -5,7 +5,7 @@ The data are simulated. Talent and looks are unrelated, and each helps an actor 
 
 import bayescausal as bc
 
-everyone = bc.simulate("talent -> fame <- looks", 1500, coefficients=1.5, noise="uniform")
+everyone = bc.simulate("talent -> fame <- looks", 1500, coefficients=1.5, noise="uniform", seed=1)
 famous = everyone[everyone["fame"] > everyone["fame"].quantile(0.7)]
 
 for label, actors in {"All actors": everyone, "Famous actors only": famous}.items():

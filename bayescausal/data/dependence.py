@@ -12,6 +12,7 @@ _NEGLIGIBLE_FACTOR = 1.1
 _COARSE_TIE_SHARE = 0.01  # a column in which more pairs of rows tie is as good as discrete
 _MIN_RUN = 5  # shorter runs of a sort key are a trend rather than blocks
 _TREND_ROWS = 20
+_STEPS_PER_COLUMN = 10, 30  # with fewer, some sum could rise by chance; more only slow the test
 _AUTOCORRELATION_AFTER_TREND = 0.25
 
 
@@ -113,7 +114,8 @@ def _serial_factor(values: np.ndarray, blocks: np.ndarray, sort_keys: list[np.nd
         return 1.0, []
     starts, is_key, has_trend = _sorting([*values.T, *sort_keys], starts)
     serial = (abs(_first_autocorrelation(ranks, starts)) > beyond_chance) & ~is_key[: values.shape[1]]
-    if has_trend:  # sorting adds a smooth trend to independent noise, whereas a series wanders round its trend
+    # Sorting adds a smooth trend to independent noise, whereas a series wanders round its trend.
+    if has_trend or _is_sorted_by_a_total(values, starts):
         pieces = starts | (np.arange(count) % _TREND_ROWS == 0)
         left = _first_autocorrelation(_detrended(ranks, pieces), pieces)
         serial &= left > _AUTOCORRELATION_AFTER_TREND + beyond_chance / 2
@@ -150,6 +152,19 @@ def _sorting(candidates: list[np.ndarray], starts: np.ndarray) -> tuple[np.ndarr
             starts = ties_start
         else:
             has_trend = True
+
+
+def _is_sorted_by_a_total(values: np.ndarray, starts: np.ndarray) -> bool:
+    """Whether some weighted sum of the columns never falls from one row to the next."""
+    from scipy.optimize import linprog
+
+    steps = np.diff(values / (np.nanstd(values, axis=0) + 1e-300), axis=0)[~starts[1:]]
+    steps = steps[~np.isnan(steps).any(1)][: _STEPS_PER_COLUMN[1] * values.shape[1]]
+    if len(steps) < _STEPS_PER_COLUMN[0] * values.shape[1]:
+        return False
+    rises = {"A_ub": -steps, "b_ub": np.zeros(len(steps)), "A_eq": steps.sum(0)[None], "b_eq": [1]}
+    found = linprog(np.zeros(values.shape[1]), **rises, bounds=(None, None))
+    return found.success and (steps @ found.x > 1e-9).mean() > 1 / _MIN_RUN
 
 
 def _centred(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -43,7 +43,8 @@ def arrows(call: Call, models: Models, weighing: Weighing, knowledge: Knowledge 
         "collider": _at_colliders(is_listed | (hidden > _LISTED), is_linked, lagged),
     }
     marks: Marks = {a: {names[j]: CIRCLE for j in np.flatnonzero(row)} for a, row in zip(names, is_linked, strict=True)}
-    reasons, unexplained = {}, {(i, j) for i, j in np.argwhere(is_listed & ~is_listed.T).tolist()}
+    reasons: dict[tuple[int, int], str] = {}
+    unexplained = {(i, j) for i, j in np.argwhere(is_listed & ~is_listed.T).tolist()}
     for reason, own in orients.items():
         found = {edge for edge in unexplained if own[edge]}
         while found:

@@ -211,7 +211,7 @@ def _link_table(posterior: Posterior, has_lags: bool) -> Block:
 
 def _reasons(posterior: Posterior) -> Iterator[Block]:
     rows = [
-        [arrows((cause, effect)), Chance(probability), REASONS[reason]]
+        (arrows((cause, effect)), Chance(probability), REASONS[reason])
         for cause, effect, probability, reason in posterior.arrows.head(_MOST_LINKS).to_numpy()
     ]
     if rows:

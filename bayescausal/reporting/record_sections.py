@@ -45,7 +45,8 @@ def data(posterior: Posterior) -> Iterator[Block]:
         levels = ", ".join(map(str, column.levels[:6])) + ", …" * (len(column.levels) > 6)
         ends = np.nanmin(cells), np.nanmax(cells)
         values = levels or " to ".join(f"{end:.0f}" if 1e3 <= abs(end) < 1e9 else f"{end:.3g}" for end in ends)
-        counts = {"missing": np.isnan(cells), "set": table.was_set[:, at], "shifted": table.was_shifted[:, at]}
+        counts = {"missing": np.isnan(cells) & (table.sides(at) == 0), "censored": table.sides(at) != 0}
+        counts |= {"set": table.was_set[:, at], "shifted": table.was_shifted[:, at]}
         values += "".join(f"; {marked.sum():,} {word}" for word, marked in counts.items() if marked.any())
         model = f"{forms.mechanism[name]}, {forms.errors[name]}" if name in forms.index else "none"
         rows.append([name, column.kind, values, model])
@@ -78,7 +79,8 @@ def assumptions(posterior: Posterior) -> Iterator[Block]:
         "Nothing unmeasured causes two of the variables.": not has_hidden,
         "Feedback loops are linear and stable, and were observed after settling.": call.arguments.get("cycles"),
         "There is no feedback within one row.": not call.arguments.get("cycles"),
-        "Whether a cell is missing depends only on what was observed.": np.isnan(table.values).any(),
+        "Whether a cell is missing depends only on what was observed.": np.isnan(table.values).sum()
+        > len(table.censored),
         f"Each variable follows from its causes by one of these mechanisms: {mechanisms}. Its error is {errors}, and "
         "independent of those causes.": True,
     }

@@ -31,8 +31,8 @@ class Tempering:
     gaps: float  # imputed cells
     misfit: float = 1.0  # in files of format 1, where it acted on all evidence
     # These are by column, and act only on the evidence from shapes.
-    fineness: Sequence[float] = ()
-    fit: Sequence[float] = ()
+    fineness: list[float] = field(default_factory=list)
+    fit: list[float] = field(default_factory=list)
 
     @property
     def power(self) -> float:

@@ -97,7 +97,7 @@ def test_attributes_mean_the_same_in_dot_and_through_networkx(body, meaning):
         ("digraph { a -> b [dir=both, arrowtail=dot] }", "no settled direction"),
         ("digraph { p [variable=x, lag=1]; z -> p }", "into the past"),
         ("digraph { p [variable=x, lag=-1]; p -> y }", "lag='-1'"),
-        pytest.param("digraph " + "{" * 2000, "nested", id="deep"),
+        pytest.param("digraph " + "{" * 60_000, "nested", id="deep"),
         (fork(selected=True), "selected"),
         (fork(latent="maybe"), "latent='maybe'"),
         (edge(dir='"none"'), "no settled direction"),

@@ -52,7 +52,7 @@ def test_the_gain_ignores_increasing_maps_of_the_columns():
 @pytest.mark.parametrize("correlation", [0.0, 0.3, 0.8])
 def test_a_gaussian_pair_gains_its_mutual_information_less_a_few_nats(correlation):
     values = np.random.default_rng(0).multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], 2000)
-    best = -1000 * np.log1p(-np.corrcoef(values.T)[0, 1] ** 2)
+    best = -1000 * np.log1p(-(np.corrcoef(values.T)[0, 1] ** 2))
     assert best * 0.99 - 6 < copula(values).gain(Unit.single(1, (0,))) < best
 
 

@@ -20,13 +20,14 @@ def test_a_collider_orients_its_arrows_and_those_below():
     assert "The directions rest on a collider" in " ".join(posterior.finding)
 
 
-def test_knowledge_passes_down_a_chain_and_shapes_tell_the_rest():
+def test_knowledge_passes_down_a_chain_and_shapes_tell_the_rest(tmp_path):
     data = bc.simulate("a -> b -> c; x -> y", 600, coefficients=0.8, noise="exponential")
     knowledge = bc.Knowledge(forbidden=[("b", "a")])
     posterior = bc.discover(data, knowledge=knowledge, mechanisms="linear", confounders=False)
     assert reasons(posterior) == {"a -> b": "knowledge", "b -> c": "knowledge", "x -> y": "shape"}
     assert "on the shapes of errors and curves for x -> y" in " ".join(posterior.finding)
-    assert "What each direction rests on" in bc.report(posterior).html
+    bc.report(posterior, tmp_path / "report.html")
+    assert "What each direction rests on" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def two_sites():

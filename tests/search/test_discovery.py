@@ -18,18 +18,25 @@ from bayescausal.search.catalogue import is_acyclic
 from bayescausal.search.discovery import search
 from bayescausal.search.moves.edits import Patch
 from bayescausal.search.prior import GraphPrior
+from bayescausal.search.support import Support
 
 GAUSSIAN = Settings(mechanisms="linear", noise="gaussian")
 LINGAM = Settings(mechanisms="linear", noise="mixture")
 
 
 class Run:
-    def __init__(self, data, settings=GAUSSIAN, knowledge=None, confounders=False, cycles=False, power=1.0, **options):
+    def __init__(self, data, settings=GAUSSIAN, knowledge=None, confounders=False, cycles=False, trust=1.0, **options):
         self.table = prepare(data, **options)
         self.scorer, self.names = Scorer(Models(self.table, settings)), [column.name for column in self.table.columns]
         constraints = (knowledge or Knowledge()).on(self.table.names, cycles=cycles)
+        self.trust = np.full(len(self.names), trust)
         self.found = search(
-            self.scorer, constraints, confounders=confounders, cycles=cycles, seed=0, temper=lambda units: power
+            self.scorer,
+            constraints,
+            confounders=confounders,
+            cycles=cycles,
+            seed=0,
+            temper=lambda units: (1.0, self.trust),
         )
         self.prior = GraphPrior.of(self.table, constraints)
         self.edges, self.hidden = self.marginals(self.found.units, self.found.unit_probabilities)
@@ -53,7 +60,7 @@ class Run:
             hidden = [[self.names[child] for child in children] for unit in units for children in unit.hidden]
             yield Graph(nodes=self.names, edges=edges, hidden=hidden, cycles=True)
 
-    def enumerated(self, hidden_options=((),), power=1.0):
+    def enumerated(self, hidden_options=((),)):
         """Edge and hidden-cause probabilities from scoring every graph."""
         variables, graphs = tuple(range(len(self.names))), []
         for edges in product(*[[None, (a, b), (b, a)] for a, b in combinations(variables, 2)]):
@@ -63,7 +70,8 @@ class Run:
                     graphs.append(units)
         units = list({unit: None for graph in graphs for unit in graph})
         scores = self.scorer.score(units, Effort.GLANCE)
-        weight = {u: power * s.log_evidence + self.prior.log_weight(u) for u, s in zip(units, scores, strict=True)}
+        supports = Support(self.scorer, self.trust, Effort.GLANCE)(units, np.array([s.log_evidence for s in scores]))
+        weight = {u: support + self.prior.log_weight(u) for u, support in zip(units, supports, strict=True)}
         probabilities = softmax([sum(map(weight.get, graph)) for graph in graphs])
         held = [(unit, p) for graph, p in zip(graphs, probabilities, strict=True) for unit in graph]
         return self.marginals(*zip(*held, strict=True))
@@ -83,20 +91,20 @@ def sample(weights, names, rows, seed=0, noise="uniform"):
 CHAIN = {"ab": 0.8, "bc": -0.7, "cd": 0.9}
 
 
-@pytest.mark.parametrize("power", [1.0, 0.1])
-def test_posterior_over_dags_matches_enumeration(power):
-    run = Run(sample({"ab": 0.4, "cb": 0.3, "bd": 0.3}, "abcd", 80), power=power)
-    edges, _ = run.enumerated(power=power)
-    assert run.found.diagnostics.method == "exact" and run.found.power == power
+@pytest.mark.parametrize("trust", [1.0, 0.1])
+def test_posterior_over_dags_matches_enumeration(trust):
+    run = Run(sample({"ab": 0.4, "cb": 0.3, "bd": 0.3}, "abcd", 80), trust=trust)
+    edges, _ = run.enumerated()
+    assert run.found.diagnostics.method == "exact"
     assert run.edges.to_numpy() == pytest.approx(edges.to_numpy(), abs=1e-8)
 
 
-@pytest.mark.parametrize("power", [1.0, 0.2])
-def test_screened_catalogue_is_close_to_scoring_everything(power, monkeypatch):
+@pytest.mark.parametrize("trust", [1.0, 0.2])
+def test_screened_catalogue_is_close_to_scoring_everything(trust, monkeypatch):
     data = sample({"ac": 0.5, "bc": 0.5, "cd": 0.6, "de": 0.4, "ae": 0.3, "fg": 0.3}, "abcdefg", 150)
-    screened = Run(data, power=power)
+    screened = Run(data, trust=trust)
     monkeypatch.setattr("bayescausal.search.discovery._SCORE_ALL", 1000)
-    everything = Run(data, power=power)
+    everything = Run(data, trust=trust)
     assert screened.found.diagnostics.units_scored < everything.found.diagnostics.units_scored == 7 * 64
     assert screened.edges.to_numpy() == pytest.approx(everything.edges.to_numpy(), abs=0.05)
 
@@ -205,10 +213,11 @@ def test_paths_that_cannot_all_hold_are_an_error():
         Run(sample(CHAIN, "abcde", 100), knowledge=knowledge)
 
 
-def test_stated_edge_probabilities_hold_without_evidence():
+def test_stated_edge_probabilities_hold_without_evidence(monkeypatch):
+    monkeypatch.setattr(Support, "__call__", lambda self, units, evidences: 0 * evidences)
     knowledge = Knowledge(edge_probabilities={("a", "b"): 0.7, ("c", "d"): 0.5, ("d", "c"): 0.2})
     forbidden = [(x, y) for x, y in product("abcd", repeat=2) if (x in "ab") != (y in "ab")]
-    run = Run(sample({}, "abcd", 50), knowledge=Knowledge(**knowledge.to_dict(), forbidden=forbidden), power=1e-9)
+    run = Run(sample({}, "abcd", 50), knowledge=Knowledge(**knowledge.to_dict(), forbidden=forbidden))
     assert [run.edges.at[tuple(edge)] for edge in ("ab", "cd", "dc")] == pytest.approx([0.7, 0.5, 0.2], abs=1e-6)
 
 

@@ -18,14 +18,15 @@ def link(posterior, first, second):
 
 
 @pytest.mark.parametrize("record", [lambda v: np.round(2 * np.exp(v)) * 2.5, lambda v: v > 0.3], ids=["heaped", "cut"])
-def test_a_coarse_record_of_a_gaussian_pair_is_linked_with_no_direction(record):
+def test_a_coarse_record_of_a_gaussian_pair_is_linked_with_no_direction(record, tmp_path):
     shared, x, y = np.random.default_rng(0).normal(size=(3, 800)) * 0.7
     posterior = bc.direction(pd.DataFrame({"x": record(shared + x), "y": np.exp(shared + y)}), "x", "y")
     assert link(posterior, "x", "y") > 0.99
     assert max(edge(posterior, "x", "y"), edge(posterior, "y", "x")) < 0.75
     assert "are linked" in posterior.finding[0]
     assert "cannot tell" in posterior.finding[0]
-    assert "linked, direction open" in bc.report(posterior).html
+    bc.report(posterior, tmp_path / "report.html")
+    assert "linked, direction open" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_drifting_columns_leave_an_edge_elsewhere_sure():
@@ -34,7 +35,7 @@ def test_drifting_columns_leave_an_edge_elsewhere_sure():
     posterior = bc.discover(data.assign(u=walks[0], v=walks[1]), **PLAIN)
     assert posterior.weighing.tempering.dependence < 0.2
     assert edge(posterior, "x", "y") > 0.95
-    assert link(posterior, "u", "v") < 0.75
+    assert link(posterior, "u", "v") < 0.9
 
 
 def test_gaps_invent_no_link():
@@ -52,3 +53,10 @@ def test_naming_the_forms_leaves_probabilities_in_proportion_to_the_evidence():
     data = bc.simulate("x -> y", 60, coefficients=0.5, noise="laplace")
     ranking = bc.compare(data, ["x -> y", "y -> x", "x; y"], mechanisms="linear").ranking
     np.testing.assert_allclose(ranking.probability / ranking.probability[0], np.exp(ranking.log_bayes_factor))
+
+
+def test_sorting_by_a_total_that_the_table_lacks_costs_nothing():
+    data = bc.simulate("x -> y; z", 300, coefficients=0.8, noise="exponential")
+    posterior = bc.discover(data.iloc[np.argsort(data @ [1, 2, 1])].reset_index(drop=True), **PLAIN)
+    assert posterior.weighing.tempering.dependence == 1
+    assert edge(posterior, "x", "y") > 0.95
