@@ -93,6 +93,8 @@ def assumptions(posterior: Posterior) -> Iterator[Block]:
         yield Paragraph("Before the data, sparse graphs were likelier, and an arrow was as likely as its reverse.")
     elif call.verb != "fit":
         yield Paragraph("Before the data, all candidates were equally likely, unless the knowledge says otherwise.")
+    if call.verb != "fit" and is_open(posterior.models) and posterior.weighing.tempering.fineness:
+        yield Paragraph("Each link might also have followed none of the mechanisms, and so have shown no direction.")
     yield Paragraph("Parameters have Normal priors on standardised columns, so units do not matter.")
     priors = settings.priors
     rows = [[name, meaning, Number(f"{getattr(priors, name):g}")] for name, meaning in _PRIORS.items()]
