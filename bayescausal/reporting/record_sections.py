@@ -12,6 +12,7 @@ import numpy as np
 from bayescausal.graphs.formats.text import arrows
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.reporting.blocks import Block, Bullets, Code, Grid, Heading, Number, Paragraph
+from bayescausal.search.support import is_open
 
 _PACKAGES = ("bayescausal", "pymc", "numpy", "scipy", "numba", "pandas")
 _PRIORS = {
