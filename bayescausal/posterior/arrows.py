@@ -23,7 +23,7 @@ REASONS = {
     "knowledge": "what you stated",
     "experiment": "an experiment",
     "groups": "a change between groups",
-    "collider": "a collider (causes that meet at one variable)",
+    "collider": "colliders (causes that meet at one variable)",
     "shape": "the shapes of errors and curves",
 }
 _LISTED = 0.5

@@ -66,7 +66,7 @@ def candidates(posterior: Posterior) -> Iterator[Block]:
     yield Paragraph(
         "The evidence is how well a candidate predicted the data, with a built-in penalty for needless complexity; "
         "higher is better. Its error comes from the computation. A Bayes factor of “1 to 20” means that the data are "
-        "20 times likelier under the first candidate, and “tied” means too close to call. The probability also "
+        "20 times likelier under the first candidate, and “tied” means too close to call in the end. The probability also "
         "takes in the prior, the chance that a link follows none of the mechanisms and so shows no direction, and any "
         "caution named under “How far to trust it”.",
         is_aside=True,
@@ -192,8 +192,9 @@ def links(posterior: Posterior) -> Iterator[Block]:
 def _link_table(posterior: Posterior, has_lags: bool) -> Block:
     names = [quote(name) for name in posterior.variables]
     tables = [("{} -> {}", "direct cause", posterior.edge_probabilities.values)]
-    is_open = np.maximum(tables[0][2], tables[0][2].T) < LIKELY
-    tables += [("{} --- {}", "linked, direction open", np.triu(posterior.link_probabilities.values * is_open))]
+    edges, linked = posterior.edge_probabilities.values, posterior.link_probabilities.values
+    is_open = (linked >= LIKELY) & (np.maximum(edges, edges.T) < LIKELY * linked)
+    tables += [("{} --- {}", "linked, direction open", np.triu(linked * is_open))]
     tables += [("{} <-> {}", "shared hidden cause", np.triu(posterior.confounder_probabilities.values))]
     for lag, values in enumerate(posterior.lagged_edge_probabilities.values if has_lags else (), start=1):
         tables += [(lagged_name("{}", lag) + " -> {}", f"cause {lag} step{'s' * (lag > 1)} earlier", values)]

@@ -80,6 +80,7 @@ def report(
 
 def _lead(posterior: Posterior, check: Check) -> Lead:
     headline, *details = summary.finding(posterior.call, posterior.weighing)
+    details += summary.reasons(posterior.call, posterior.arrows)
     verb = posterior.call.verb
     limits = {
         "The graph was assumed, and every effect below depends on it.": verb == "fit",

@@ -17,7 +17,7 @@ def test_a_collider_orients_its_arrows_and_those_below():
     data = bc.simulate("a -> c; b -> c; c -> d", 2000, coefficients=0.8, noise="gaussian")
     posterior = bc.discover(data, **GAUSSIAN)
     assert reasons(posterior) == dict.fromkeys(["a -> c", "b -> c", "c -> d"], "collider")
-    assert "The directions rest on a collider" in " ".join(posterior.finding)
+    assert "The directions rest on colliders" in " ".join(posterior.finding)
 
 
 def test_knowledge_passes_down_a_chain_and_shapes_tell_the_rest(tmp_path):
