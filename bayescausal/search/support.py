@@ -115,13 +115,13 @@ class Support:
         # Each member with parents keeps its own forms with the same chance as it would outside a district.
         children = [member for member, parents in zip(unit.members, unit.parents, strict=True) if parents]
         weight = min(self._weights[children].prod(), self._weights[[*unit.members]].min())
-        trust = self._trust[[*unit.members]].min()
+        trust = self._trust[[*unit.members]].mean()
         exposure = self._exposure(unit, trust)
         return _Terms(alone - copula.cost(unit), alone + copula.gain(unit), weight, trust, worth, exposure)
 
     def _exposure(self, unit: Unit, trust: float) -> float:
         """How far a unit is kept from standing on the copula alone."""
-        if len(unit.members) > 2:
+        if len(unit.members) > 2 or unit.is_loop:
             return 1.0  # it has too many equivalents to list, and would seem sure of its arrows
         # A discrete column has no shape to free. What the copula gains there is dependence among its parents.
         families = zip(unit.members, unit.parents, strict=True)

@@ -78,12 +78,11 @@ def _scores(rows: Rows, column: int) -> np.ndarray:
 
 
 def _without_loops(unit: Unit) -> tuple[dict[int, tuple[int, ...]], set[Pair]]:
-    """Parents and spouses. A loop is dependence of no direction among its members."""
-    parents = dict(zip(unit.members, unit.parents, strict=True))
+    """Parents and spouses. In a loop, each member depends on all the others and on all that acts on any of them."""
     if not unit.is_loop:
-        return parents, confounded_pairs_of(unit)
-    inner = {(min(edge), max(edge)) for edge in edges_of(unit) if edge[0] in parents}
-    return {member: tuple(j for j in own if j not in parents) for member, own in parents.items()}, inner
+        return dict(zip(unit.members, unit.parents, strict=True)), confounded_pairs_of(unit)
+    outside = tuple(sorted(set().union(*unit.parents) - {*unit.members}))
+    return dict.fromkeys(unit.members, outside), set(combinations(unit.members, 2))
 
 
 def _neighbours(unit: Unit) -> dict[int, tuple[int, ...]]:
