@@ -66,7 +66,7 @@ def candidates(posterior: Posterior) -> Iterator[Block]:
     yield Paragraph(
         "The evidence is how well a candidate predicted the data, with a built-in penalty for needless complexity; "
         "higher is better. Its error comes from the computation. A Bayes factor of “1 to 20” means that the data are "
-        "20 times likelier under the first candidate, and “tied” means too close to call in the end. The probability also "
+        "20 times likelier under the first candidate, and “tied” means too close to call. The probability also "
         "takes in the prior, the chance that a link follows none of the mechanisms and so shows no direction, and any "
         "caution named under “How far to trust it”.",
         is_aside=True,

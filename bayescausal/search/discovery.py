@@ -25,7 +25,7 @@ from bayescausal.search.prior import GraphPrior
 from bayescausal.search.screen.estimates import Screen
 from bayescausal.search.sums.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.sums.exact import sum_exactly
-from bayescausal.search.support import Support, edge_odds, fineness
+from bayescausal.search.support import Support, edge_odds, fineness, is_open
 
 MOST_COLUMNS = 600  # variables and their lags
 MOST_EXACT = 16  # variables
@@ -77,9 +77,12 @@ def search(
     check_limit(len(scorer.table.columns), MOST_COLUMNS, "columns, counting lags", "Use fewer lags or variables.")
     with ThreadPoolExecutor(CHAINS) as threads:
         state = _Search(scorer, constraints, confounders, cycles, np.random.default_rng(seed), threads)
-        state.settle(1.0, fine := fineness(scorer.models), _BUDGETS)
+        fine = fineness(scorer.models)
+        # The search for districts is local, so two passes on different weights find more than one does.
+        forms_first = confounders and fine.min() == 1 and is_open(scorer.models)
+        state.settle(1.0, fine, _BUDGETS, forms_first)
         power, trust = temper(state.best_graph())
-        if power < 1 or (trust < fine).any():
+        if forms_first or power < 1 or (trust < fine).any():
             state.settle(power, trust, _TEMPERED_BUDGETS)
         return state.conclude()
 
@@ -122,8 +125,8 @@ class _Search:
         self.chains = Chains(self.catalogue, graph, self.paths, rng, threads)
         self._score(range(len(self.catalogue)), Effort.GLANCE)
 
-    def settle(self, power: float, trust: np.ndarray, budgets: tuple[int, int]) -> None:
-        self.power, self.support = power, Support(self.scorer, trust, Effort.GLANCE)
+    def settle(self, power: float, trust: np.ndarray, budgets: tuple[int, int], forms_only: bool = False) -> None:
+        self.power, self.support = power, Support(self.scorer, trust, Effort.GLANCE, forms_only=forms_only)
         self.sets.start(power)
         if trust.min() < 1:
             self.sets.start(power, self._rival_gains)

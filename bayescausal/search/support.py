@@ -82,6 +82,14 @@ def _shared(models: Models, factors: np.ndarray) -> np.ndarray:
     return np.exp(np.average(np.log(np.minimum.outer(factors, factors)), 1, strengths))
 
 
+def _exposure(unit: Unit, trust: float) -> float:
+    """How far a unit is kept from standing on the copula alone."""
+    if len(unit.members) > 2 or unit.is_loop:
+        return 1.0  # it has too many equivalents to list, and would seem sure of its arrows
+    # Past one pair, the copula can gain by dependence among the parents, which their own forms then count again.
+    return trust * (len(set(unit.members).union(*unit.parents)) > 2)
+
+
 class _Terms(NamedTuple):
     useless: float  # the log evidence with no direction, if the links explained nothing
     rival: float  # and as they are
@@ -92,12 +100,13 @@ class _Terms(NamedTuple):
 
 
 class Support:
-    def __init__(self, scorer: Scorer, trust: np.ndarray, effort: Effort) -> None:
+    def __init__(self, scorer: Scorer, trust: np.ndarray, effort: Effort, *, forms_only: bool = False) -> None:
         """`trust` is each column's power on evidence from shapes. `effort` is spent on the variables standing alone."""
         self._scorer, self._trust, self._effort = scorer, _shared(scorer.models, trust), effort
-        self._is_measured = _is_measured(scorer.table)
-        weights = np.where(self._is_measured, defaults.FORMS_WEIGHT, defaults.DISCRETE_FORMS_WEIGHT)
-        self._weights = _shared(scorer.models, weights if is_open(scorer.models) else np.ones(len(weights)))
+        weights = np.where(_is_measured(scorer.table), defaults.FORMS_WEIGHT, defaults.DISCRETE_FORMS_WEIGHT)
+        self._weights = _shared(
+            scorer.models, np.ones(len(weights)) if forms_only or not is_open(scorer.models) else weights
+        )
         self._is_whole = scorer.table.independent_share == 1 and not scorer.table.imputations.size
         self._terms, self._worth = cache(self._terms_of), cache(partial(row_worth, scorer.table))
 
@@ -116,16 +125,9 @@ class Support:
         children = [member for member, parents in zip(unit.members, unit.parents, strict=True) if parents]
         weight = min(self._weights[children].prod(), self._weights[[*unit.members]].min())
         trust = self._trust[[*unit.members]].mean()
-        exposure = self._exposure(unit, trust)
-        return _Terms(alone - copula.cost(unit), alone + copula.gain(unit), weight, trust, worth, exposure)
-
-    def _exposure(self, unit: Unit, trust: float) -> float:
-        """How far a unit is kept from standing on the copula alone."""
-        if len(unit.members) > 2 or unit.is_loop:
-            return 1.0  # it has too many equivalents to list, and would seem sure of its arrows
-        # A discrete column has no shape to free. What the copula gains there is dependence among its parents.
-        families = zip(unit.members, unit.parents, strict=True)
-        return trust * any(len(parents) > 1 and not self._is_measured[member] for member, parents in families)
+        return _Terms(
+            alone - copula.cost(unit), alone + copula.gain(unit), weight, trust, worth, _exposure(unit, trust)
+        )
 
     def __call__(self, units: Sequence[Unit], log_evidences: np.ndarray) -> np.ndarray:
         """On the scale of log evidence. NaN stays NaN."""
