@@ -13,11 +13,11 @@ from bayescausal.data.table import Table
 from bayescausal.errors import DataError, GraphError, InputError
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.inference.models import Models
 from bayescausal.inference.own_model import OwnModel, require_same_data, score_own_model
 from bayescausal.inference.score import Effort
 from bayescausal.options import Options, Setup
 from bayescausal.posterior.posterior import Posterior
-from bayescausal.priors.models import Models
 from bayescausal.queries.draws import Draws
 from bayescausal.queries.gaps import on_observed_cells
 from bayescausal.search.weighing import ranked, weigh_all, weigh_listed

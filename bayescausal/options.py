@@ -16,8 +16,8 @@ from bayescausal.data.spoken_of import narrowed
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.inference.models import Models
 from bayescausal.inference.scorer import Scorer
-from bayescausal.priors.models import Models
 from bayescausal.priors.settings import Priors, Settings
 from bayescausal.progress import compile_notice, progress_bar
 

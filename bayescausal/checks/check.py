@@ -14,7 +14,7 @@ from bayescausal.checks.verdict import deciding_findings, verdict
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError
 from bayescausal.inference.executors import one_blas_thread
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 from bayescausal.search.weighing import Weighing
 
 MOST_RESAMPLES, MOST_LOO_ROWS = 1000, 100_000

@@ -14,8 +14,8 @@ from scipy.special import chdtrc, chdtri
 
 from bayescausal.checks.residuals import residual_ranks
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.models import Models
 from bayescausal.inference.score import Score
-from bayescausal.priors.models import Models
 
 _MOST_ROWS, _MOST_DISTRICT_ROWS = 20_000, 2000
 _DEGREE, _SHAPE_DEGREE = 5, 10

@@ -13,8 +13,8 @@ from scipy.linalg import orth
 from bayescausal.checks.misfit import ChiSquare
 from bayescausal.checks.residuals import residual_ranks
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.models import Models
 from bayescausal.inference.score import Score
-from bayescausal.priors.models import Models
 from bayescausal.specs.assembly import graph_of
 
 _MOST_ROWS, _SPARE_ROWS = 2000, 10

@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 from bayescausal.checks.alarms import DOUBT
 from bayescausal.checks.result import Finding
 from bayescausal.graphs.units import Unit
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 from bayescausal.search.weighing import Weighing
 from bayescausal.specs.assembly import edges_of
 from bayescausal.specs.rows import Rows

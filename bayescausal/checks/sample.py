@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescausal.data.table import Table
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 from bayescausal.queries.draws import Draws, Part
 from bayescausal.search.weighing import Weighing
 

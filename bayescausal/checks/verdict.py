@@ -7,8 +7,8 @@ from bayescausal.checks.missing_links import missing_links
 from bayescausal.checks.result import Finding
 from bayescausal.graphs.formats.text import quote
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.models import Models
 from bayescausal.inference.score import Score
-from bayescausal.priors.models import Models
 from bayescausal.search.weighing import Weighing
 
 # No error family is exact, so a misfit of shape must also be this large, in nats a row.

@@ -9,7 +9,7 @@ from bayescausal.classical.problem import Problem
 from bayescausal.graphs.equivalence.classes import MarkedGraph
 from bayescausal.graphs.equivalence.marks import ARROW, CIRCLE, TAIL
 from bayescausal.graphs.graph import Graph
-from bayescausal.priors.forms import MOST_SOURCES
+from bayescausal.priors.districts import MOST_SOURCES
 
 
 def oriented(found: MarkedGraph, problem: Problem) -> MarkedGraph:

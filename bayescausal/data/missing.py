@@ -109,10 +109,10 @@ class _Censored:
         from bayescausal.data.tobit import Tobit
 
         self.variable, self.sides, self.is_count = variable, column.sides(variable.values), column.kind == "count"
-        self.beyond, self.limits = np.flatnonzero(self.sides), column.limits(self.sides)
+        self.beyond, self.limits = np.flatnonzero(self.sides), column.markers(self.sides)
         if self.is_count:  # beside measured fives, <5 means at most 4
-            is_measured = np.isin(self.limits, variable.values[variable.known])
-            self.limits = abs(np.ceil(self.sides * self.limits) + is_measured)
+            limits = column.limits(self.sides)
+            self.limits = abs(np.ceil(self.sides * limits) + np.isin(limits, variable.values[variable.known]))
         self.fitted = variable.known[variable.values[variable.known] != column.atom]  # no censored cell is the atom
         self.values = np.where(self.sides, self.limits, variable.values) + self.is_count * (1 - self.sides) / 2
         self.regression = Tobit(self.values[self.fitted], self.is_count)

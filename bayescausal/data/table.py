@@ -49,6 +49,15 @@ class Column:
     censored_below: float | None = None  # some cells are only known to lie at or below this limit
     censored_above: float | None = None
 
+    @property
+    def is_censored(self) -> bool:
+        return self.censored_below is not None or self.censored_above is not None
+
+    @property
+    def is_measured(self) -> bool:
+        """Continuous, with no inflated value and no limit."""
+        return self.kind == "continuous" and self.atom is None and not self.is_censored
+
     def limits(self, sides: np.ndarray) -> np.ndarray:
         """The lower limit for each side of -1, the upper for each 1, and NaN for 0."""
         return np.array([None, self.censored_above, self.censored_below], float)[sides]

@@ -11,8 +11,8 @@ import numpy as np
 
 from bayescausal.errors import InputError
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.models import Models
 from bayescausal.inference.score import Effort, Score
-from bayescausal.priors.models import Models
 from bayescausal.specs.plain import to_records
 
 

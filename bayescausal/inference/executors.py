@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import ThreadpoolController
 
 from bayescausal.errors import InputError
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 
 Task = tuple[Any, ...]  # a function, and its arguments after the models
 _BATCHES_PER_WORKER = 8

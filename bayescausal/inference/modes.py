@@ -1,6 +1,6 @@
 """A form's modes, and Laplace's approximation around them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from bayescausal.inference.kernels.elementary import LOG_TWO_PI
 from bayescausal.inference.starts import Guess, twins
 from bayescausal.inference.symmetry import Symmetry
 from bayescausal.inference.target import Target
+from bayescausal.inference.widths import Summed, sum_over_widths
 
 SEARCH_ROWS = 2000  # modes are sought on about this many rows, and then polished on all
-_HEAT_STEPS, _STEPS = 14, 150
+_HEAT_STEPS, _STEPS, _REFITS = 14, 150, 3
 _WINDOW = 5.0  # nats below the best mode at which another stops mattering
 _SAME_MODE = 3.5  # posterior standard deviations
 
@@ -21,7 +22,12 @@ Peak = tuple[float, np.ndarray, np.ndarray]  # log posterior, place, rough covar
 class Mode:
     theta: np.ndarray
     root: np.ndarray  # root @ root.T is the covariance
-    log_mass: float
+    log_mass: float  # under the Normal prior that the target has
+    widths: Summed
+
+    @property
+    def log_evidence(self) -> float:
+        return self.log_mass + self.widths.gain
 
 
 def climb(target: Target, guess: Guess, starts: np.ndarray, hopeless: float, race: bool = True) -> list[Peak]:
@@ -66,7 +72,7 @@ def rough_log_mass(value: float, covariance: np.ndarray) -> float:
 
 def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
     """The curvature comes from gradients about one standard deviation out, so kinks and flat floors do no harm."""
-    prior_sd, size = target.spec.prior_sd, target.size
+    prior_sd, size = target.prior_sd, target.size
     variances, axes = np.linalg.eigh(covariance / np.outer(prior_sd, prior_sd))
     root = prior_sd[:, None] * axes * np.sqrt(np.clip(variances, 1e-14, 1))
     for attempt in range(3):
@@ -81,7 +87,10 @@ def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
     precisions, axes = np.linalg.eigh(whitening.T @ (curvature + curvature.T) @ whitening / 2)
     precisions = np.maximum(np.abs(precisions), 1.0)
     log_volume = np.log(prior_sd).sum() + (size * LOG_TWO_PI - np.log(precisions).sum()) / 2
-    return Mode(theta, prior_sd[:, None] * axes / np.sqrt(precisions), float(values[0] + log_volume))
+    root = prior_sd[:, None] * axes / np.sqrt(precisions)
+    # A last Newton step, since a wider prior would magnify what the climb left.
+    widths = sum_over_widths(target, theta + root @ np.clip(gradients[0] @ root, -0.5, 0.5), root @ root.T)
+    return Mode(theta, root, float(values[0] + log_volume), widths)
 
 
 def modes_of(target: Target, peaks: list[Peak]) -> tuple[list[Mode], Symmetry]:
@@ -94,6 +103,30 @@ def modes_of(target: Target, peaks: list[Peak]) -> tuple[list[Mode], Symmetry]:
         if apart and value >= peaks[0][0] - _WINDOW:
             modes.append(laplace(target, folded, _moved(covariance, theta, folded)))
     return modes, symmetry
+
+
+def refitted(
+    target: Target, guess: Guess, peaks: list[Peak], reach: float, resolved: float = 0.5
+) -> tuple[Target, list[Mode], Symmetry]:
+    """The modes, found again under the likeliest widths if those gain more than `reach` over the target's.
+
+    No width falls below `resolved` posterior standard deviations, or the fit would say nothing of wider ones.
+    """
+    found = target, *modes_of(target, peaks)
+    for turn in range(_REFITS):
+        target, modes, _ = found
+        best = max(modes, key=lambda mode: mode.log_evidence)
+        if best.widths.withheld < reach / 4 and (turn or best.widths.reach <= reach):
+            break
+        least = np.minimum(resolved * np.linalg.norm(best.root, axis=1), target.prior_sd)
+        target = target.with_prior_sd(np.maximum(best.widths.sd, least))
+        starts = target.spec.from_normal(np.array([mode.widths.mean for mode in modes]))
+        peaks = climb(target, replace(guess, covariance=best.widths.covariance), starts, -np.inf, race=False)
+        again = target, *modes_of(target, peaks)
+        if max(mode.log_evidence for mode in again[1]) < best.log_evidence - _WINDOW:
+            break  # the promise was false, and these widths lead away from the mode
+        found = again
+    return found
 
 
 def _moved(covariance: np.ndarray, theta: np.ndarray, folded: np.ndarray) -> np.ndarray:

@@ -48,6 +48,12 @@ class Sampler:
             return np.array([mode.theta + mode.root @ self.rng.standard_normal(len(mode.theta)) for mode in chosen])
         return self._best_of(proposal, *self._weighted(proposal, max(100, 8 * count)), count, spread=(count + 1) // 2)
 
+    @property
+    def log_widths(self) -> float:
+        """What the sum over the prior's widths adds to the target's log evidence."""
+        summed, fitted = np.array([(mode.log_evidence, mode.log_mass) for mode in self.modes]).T
+        return float(log_sum_exp(summed) - log_sum_exp(fitted))
+
     def _best_of(
         self, proposal: Proposal, points: np.ndarray, log_weights: np.ndarray, count: int, spread: int
     ) -> np.ndarray:

@@ -8,8 +8,8 @@ from bayescausal.graphs.units import Unit
 from bayescausal.inference import engine
 from bayescausal.inference.cache import ScoreCache
 from bayescausal.inference.executors import Workers
+from bayescausal.inference.models import Models
 from bayescausal.inference.score import Effort, Score
-from bayescausal.priors.models import Models
 
 Progress = Callable[[int, int], None]  # told how many tasks were added, and how many ended
 

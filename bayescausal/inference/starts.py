@@ -1,5 +1,6 @@
 """Where to begin the climb to a form's modes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,7 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
     some = slice(None, None, max(1, len(target.rows) // _MOMENT_ROWS))
     residuals = np.zeros((len(spec.equations), len(layout.weight[some])))
     information = np.full(layout.slots.max() + 1, 0.2)  # of one row about each predictor; this is a logit's
+    pieces = slice(plain, plain)
     for m, equation in enumerate(spec.equations):
         base, slot = equation.base, layout.sources[m, SLOT]
         if base.link == "log":
@@ -44,10 +46,10 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
         own = spec.span([term.block for term in equation.predictors[0].terms])
         crossed, values = products[own, -1], layout.values[m, some]
         if isinstance(base, Warped):
-            warp = slice(len(theta) - len(base.basis), None)
+            warp, pieces = spec.span(equation.shapes[0][-1:]), slice(pieces.stop, pieces.stop + base.pieces)
             theta[warp] = straighten * base.straightening(target.rows.scales[equation.position].ordinary_sample)
             slopes = np.exp(theta[warp] @ base.basis)
-            crossed, values = products[own, plain:-1] @ slopes, slopes @ layout.design[plain:, some]
+            crossed, values = products[own, pieces] @ slopes, slopes @ layout.design[pieces, some]
         ridge = 0.3 * prior_precision[own]
         theta[own] = np.linalg.solve(products[own, own] + np.diag(ridge), crossed + ridge * theta[own])
         kept = (layout.codes[m, some] >= 0) & ~target.rows.was_set[some, spec.members[m]]
@@ -61,12 +63,12 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
             _guess_shape(base, skewness, kurtosis, theta[spec.span(blocks)])
         if isinstance(base, Warped):
             chain = base.basis * slopes
-            precision[warp, warp] += information[slot] * chain @ products[plain:, plain:-1] @ chain.T
+            precision[warp, warp] += information[slot] * chain @ products[pieces, pieces] @ chain.T
             precision[warp, warp] += rows / 2 * np.eye(len(chain))
-            precision[warp, own] = -information[slot] * chain @ products[plain:, own]
+            precision[warp, own] = -information[slot] * chain @ products[pieces, own]
             precision[own, warp] = precision[warp, own].T
     precision[:plain, :plain] += products[:plain, :plain] * information[layout.slots[:plain]]
-    rest = np.arange(plain, len(theta) - len(layout.warp_basis))
+    rest = np.arange(plain, len(theta))
     precision[rest, rest] += rows / 50
     for cause in spec.causes:
         loadings = np.arange(len(theta))[spec.places[cause.loadings.name]]
@@ -142,7 +144,7 @@ def _share_out(spec: Spec, theta: np.ndarray, covariance: np.ndarray, rng: np.ra
             for parent in np.flatnonzero((slopes[:, m] >= 0) & (sd > 0)):
                 theta[slopes[parent, m]] -= shared[parent, m] / sd[parent] ** 2
             theta[_log_scale(spec, m)] += np.log(max(1 - 0.8 * shared[m, m] / sd[m] ** 2, 0.15)) / 2
-            shape = spec.span(equation.shapes[0])
+            shape = spec.span([block for block in equation.shapes[0] if block.widths is None])
             theta[shape] += 0.3 * spec.prior_sd[shape] * rng.standard_normal(shape.stop - shape.start)
 
 
@@ -158,7 +160,7 @@ def twins(spec: Spec, theta: np.ndarray) -> list[np.ndarray]:
         for i, m in enumerate(members):
             own, shape = spec.span(spec.equations[m].shapes[0]), spec.span(cause.shapes)
             slopes, loading = spec.inner_slopes[m, members], theta[loadings][i]
-            swappable = isinstance(spec.equations[m].base, Continuous) and cause.kind != "mixed"
+            swappable = type(spec.equations[m].base) is Continuous and cause.kind != "mixed" and not spec.as_apart
             if not swappable or (slopes < 0).all() or abs(loading) < 1e-3:
                 continue
             twin, scale = theta.copy(), np.copysign(np.exp(theta[_log_scale(spec, m)]), loading)
@@ -181,4 +183,17 @@ def carried_over(spec: Spec, guess: Guess, other: Spec, theta: np.ndarray) -> np
     for name, place in spec.places.items():
         if name in other.places and (place.start >= coefficients or place.start in inner | scales):
             start[place] = theta[other.places[name]]
+    return start
+
+
+def as_apart(spec: Spec, guess: Guess, alone: Sequence[tuple[Spec, np.ndarray]]) -> np.ndarray:
+    """The members' own modes, with weak hidden causes. At zero the loadings would have no gradient."""
+    start, covariance = guess.theta.copy(), guess.residuals @ guess.residuals.T
+    for other, theta in alone:
+        own = spec.equations[spec.members.index(other.members[0])]
+        start[np.r_[tuple(spec.places[block.name] for block in Spec(1.0, "", (own,)).blocks)]] = theta
+    for cause in spec.causes:
+        members = [m for m, _ in cause.targets]
+        sizes = [np.exp(start[_log_scale(spec, m)]) if covariance[m, m] else 1.0 for m in members]
+        start[spec.places[cause.loadings.name]] = 0.15 * np.copysign(sizes, covariance[members[0], members])
     return start

@@ -12,7 +12,7 @@ from bayescausal.inference.kernels import driver
 from bayescausal.inference.kernels.layout import CHUNK, FAMILY, START, STOP, Family, Layout
 from bayescausal.inference.packing import pack
 from bayescausal.inference.tensor_density import TensorDensity, normal_prior
-from bayescausal.priors.forms import check_size
+from bayescausal.priors.districts import check_size
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Spec
 
@@ -27,8 +27,8 @@ class Target:
     tensor: TensorDensity | None  # in place of the kernels
 
     @classmethod
-    def of(cls, spec: Spec, rows: Rows, worth: float = 1.0) -> "Target":
-        """`worth` is the power on the likelihood: what each row counts for."""
+    def of(cls, spec: Spec, rows: Rows, worth: float | np.ndarray = 1.0) -> "Target":
+        """`worth` is the power on the likelihood: what all rows count for, or each."""
         check_size(spec)
         layout = pack(spec, rows, worth)
         has_kernel = Family.NONE not in layout.sources[:, FAMILY]
@@ -37,6 +37,13 @@ class Target:
     @property
     def size(self) -> int:
         return self.layout.prior.shape[1]
+
+    @property
+    def prior_sd(self) -> np.ndarray:
+        return self.layout.prior[1]
+
+    def with_prior_sd(self, sd: np.ndarray) -> "Target":
+        return replace(self, layout=self.layout._replace(prior=np.array([self.spec.prior_mean, sd])))
 
     @property
     def row_count(self) -> int:
@@ -61,10 +68,10 @@ class Target:
         )
 
     def _evaluate(self, points: np.ndarray, gradients: np.ndarray) -> np.ndarray:
-        spec, theta = self.spec, np.ascontiguousarray(self.spec.from_normal(points))
-        values = self.tensor(theta, gradients[:, 0]) if self.tensor else self._run(theta, gradients)
+        spec, prior, theta = self.spec, self.layout.prior, np.ascontiguousarray(self.spec.from_normal(points))
+        values = self.tensor(theta, gradients[:, 0], prior) if self.tensor else self._run(theta, gradients)
         if spec.own_blocks:
-            (counted, by_counted), (due, by_due) = normal_prior(spec, theta), normal_prior(spec, points)
+            (counted, by_counted), (due, by_due) = normal_prior(prior, theta), normal_prior(prior, points)
             values += due - counted
             if gradients.size:
                 gradients[:, 0] = (gradients[:, 0] - by_counted) * spec.from_normal(points, derivative=1) + by_due

@@ -14,7 +14,7 @@ _BUILDING = Lock()  # PyTensor's settings are global
 
 
 class TensorDensity:
-    def __init__(self, spec: Spec, rows: Rows, worth: float) -> None:
+    def __init__(self, spec: Spec, rows: Rows, worth: float | np.ndarray) -> None:
         import pytensor
         import pytensor.tensor as pt
 
@@ -28,7 +28,7 @@ class TensorDensity:
             gradient: Any = pt.grad(likelihood.sum(), points)
             self._both = pytensor.function([points], [likelihood, gradient], mode=mode)
 
-    def __call__(self, points: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    def __call__(self, points: np.ndarray, gradients: np.ndarray, moments: np.ndarray) -> np.ndarray:
         """As the kernels do, it fills `gradients` unless that has no columns."""
         spec, values = self._spec, np.empty(len(points))
         for at in range(0, len(points), self._batch):
@@ -36,13 +36,14 @@ class TensorDensity:
             with np.errstate(all="ignore"):
                 values[part], *slopes = (self._both if gradients.size else self._value)(points[part])
             gradients[part] = slopes[0] if slopes else 0
-        prior, by_prior = normal_prior(spec, points)
+        prior, by_prior = normal_prior(moments, points)
         gradients += by_prior[:, : gradients.shape[1]]
         usable = np.isfinite(values + gradients.sum(1)) & (is_stable(spec.feedback(points)) if spec.is_loop else True)
         return np.where(usable, values + prior - spec.log_stable_share, -np.inf)
 
 
-def normal_prior(spec: Spec, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Its log density and gradient."""
-    scores = (points - spec.prior_mean) / spec.prior_sd
-    return -(scores**2 / 2 + np.log(np.sqrt(2 * np.pi) * spec.prior_sd)).sum(1), -scores / spec.prior_sd
+def normal_prior(moments: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Its log density and gradient, from its means and standard deviations."""
+    mean, sd = moments
+    scores = (points - mean) / sd
+    return -(scores**2 / 2 + np.log(np.sqrt(2 * np.pi) * sd)).sum(1), -scores / sd

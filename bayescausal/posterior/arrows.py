@@ -14,8 +14,8 @@ from bayescausal.certainty import LIKELY
 from bayescausal.graphs.equivalence.marks import Marks, apply_rules
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.graphs.parts import ARROW, CIRCLE, TAIL
+from bayescausal.inference.models import Models
 from bayescausal.posterior import structure
-from bayescausal.priors.models import Models
 from bayescausal.search.weighing import Weighing
 
 # Each reason, and how it ends the sentence "The direction rests on ...".

@@ -21,13 +21,13 @@ from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.inference.models import Models
 from bayescausal.inference.own_model import OwnModel
 from bayescausal.inference.scorer import Scorer
 from bayescausal.posterior import structure, summary
 from bayescausal.posterior.arrows import arrows
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.datatree import to_datatree
-from bayescausal.priors.models import Models
 from bayescausal.queries import estimation
 from bayescausal.queries.counterfactuals import Causation, causation, counterfactual
 from bayescausal.queries.draws import Draws, allot

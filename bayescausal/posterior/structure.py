@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayescausal.graphs.equivalence.classes import pag, pattern
 from bayescausal.graphs.graph import Graph
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 from bayescausal.search.weighing import Weighing
 from bayescausal.specs.assembly import confounded_pairs_of, edges_of
 

@@ -9,9 +9,9 @@ from bayescausal.call import Call
 from bayescausal.certainty import LIKELY, SURE, percent
 from bayescausal.checks.alarms import in_words
 from bayescausal.graphs.formats.text import quote
+from bayescausal.inference.models import Models
 from bayescausal.posterior import structure
 from bayescausal.posterior.arrows import REASONS
-from bayescausal.priors.models import Models
 from bayescausal.search.ranking import ranking
 from bayescausal.search.weighing import Weighing
 

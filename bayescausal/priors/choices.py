@@ -11,9 +11,12 @@ from bayescausal.data.table import Kind
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.priors import library
 from bayescausal.priors.node import Node
+from bayescausal.priors.settings import Settings
 from bayescausal.specs.blocks import Block
 from bayescausal.specs.responses.base import Response
 from bayescausal.specs.terms import Term
+
+_WITH_TAILS = ("gaussian", "mixture")  # the families whose tails and ramps have closed forms
 
 
 def no_terms(node: Node) -> list[Term]:
@@ -68,3 +71,25 @@ def chosen_mechanisms(choice: str | Sequence[str]) -> list[Mechanism]:
         if not isinstance(name, str) or name not in known:
             raise InputError(unknown_name("mechanism", name, ["auto", *known]))
     return [mechanism for name, mechanism in known.items() if name in names]
+
+
+def usable_mechanisms(settings: Settings, name: str) -> list[Mechanism]:
+    """A warp's mean has a closed form only under Gaussian and mixture errors, so it takes no others."""
+    choice, noise = settings.mechanisms_of(name), settings.noise_of(name)
+    chosen = chosen_mechanisms(choice)
+    unusable = [each for each in chosen if each.warped and noise not in ("auto", *_WITH_TAILS)]
+    if unusable and choice != "auto":
+        raise InputError(
+            f"The {unusable[0].name} mechanism does not combine with noise={noise!r}. "
+            "Use 'auto', 'gaussian' or 'mixture' noise."
+        )
+    return [each for each in chosen if each not in unusable]
+
+
+def suited_families(node: Node) -> list[Family]:
+    """Those that suit the column, the likeliest first, or the one of them that the user named."""
+    suited = [each for each in all_families().values() if node.scale.column.kind in each.kinds]
+    if named := [each for each in suited if each.name == node.settings.noise_of(node.name)]:
+        return named
+    is_censored = node.is_continuous and node.scale.column.is_censored
+    return [each for each in suited if each.name in _WITH_TAILS or not is_censored]

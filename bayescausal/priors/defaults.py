@@ -13,7 +13,9 @@ MECHANISM_WEIGHTS = {"linear": 0.6, "curved": 0.15, "location-scale": 0.1, "post
 NOISE_WEIGHTS = {"mixture": 0.4, "gaussian": 0.2, "student-t": 0.15, "generalised-gaussian": 0.15, "laplace": 0.1}
 HIDDEN_WEIGHTS: dict[int | str, float] = {1: 0.45, 2: 0.25, 3: 0.15, "mixed": 0.15}
 CHANGE_WEIGHTS: dict[Change, float] = {"same": 0.4, "shifted": 0.3, "different": 0.3}
-ZERO_INFLATION_WEIGHT = 0.3
+LEVEL_WEIGHTS = {"ordered logit": 0.7, "graded": 0.3}
+ZERO_INFLATION_WEIGHT, CLIPPING_WEIGHT = 0.3, 0.5
+APART_WEIGHT = 0.5  # that a district's members take their forms as they would without the hidden causes
 HIDDEN_CAUSE_ODDS = 0.5  # in a search, against those of an edge
 
 # The model with no direction.
@@ -24,11 +26,11 @@ COPULA_DEGREE, COPULA_FADING = 5, 0.6  # of a column's polynomials, and the fact
 COPULA_LINES, COPULA_BENDS = (0.3, 2.0), (0.04, 0.12, 0.4, 1.2)  # widths that are averaged over
 ROWS_PER_VALUE = 2.0  # how many rows at one recorded value halve the evidence from shapes
 
-INTERCEPT = 1.0
 LOG_SCALE = (-0.4, 0.8)
 CONFOUNDED_LOG_SCALE = (-0.6, 0.5)  # kept from zero, or "x is just the hidden cause" would mimic an edge
 STRETCHES = {"identity": 1.0, "logit": 1.8, "softmax": 1.8 / 2**0.5, "log": 0.7}  # one standard deviation, by link
 CONJUGATE_FREEDOM, CONJUGATE_RIDGE = 1.0, 0.3  # each parent adds a degree of freedom
+INTERCEPT = CONJUGATE_RIDGE**-0.5  # the conjugate form's, or Gaussian columns would gain by sharing a hidden cause
 
 LADDER = ((0.2, 0.0, 0.0, 0.0), (1.1, 1.3, 0.5, 1.1))  # flatness, skew, imbalance and hollowness
 COMPONENTS, WARPED_COMPONENTS = 5, 3
@@ -44,13 +46,13 @@ MOST_CURVE_TERMS, SPREAD_TERMS, MOST_WARP_KNOTS, MOST_PRODUCTS = 24, 8, 17, 60
 CURVE_LENGTH, CURVE_RANK_LENGTH, CURVE_RANK_VARIANCE = 2.0, 0.6, 0.5  # lengths in standard deviations and in ranks
 SPREAD_RANK_SHARE = 0.7
 SPREAD_REACH, SPREAD_FADING = 2.0, 1.5  # the first cosine's width over `spread`, and the power at which the rest fade
-CATEGORICAL_CURVE_TERMS, CATEGORICAL_CURVE = 5, 0.5
-WARP_FADING, CURVED_WARP_FADING = 1, 2  # a cause may have any distribution, but a curve is seen through a smooth warp
-# A curve's roughness is chosen among these. The margin widens the best, so that choosing from the data gains nothing.
-ROUGHNESS_AMPLITUDES = tuple(2.0**power for power in range(-5, 2))
-ROUGHNESS_DECAYS, ROUGHNESS_MARGIN = (0.5, 0.7, 1.0, 1.4), 2.5
+CATEGORICAL_CURVE_TERMS = 5
+# The priors of curves, spreads and warps are even mixtures over these: factors on the width, and powers on the fading.
+ROUGHNESS_AMPLITUDES, ROUGHNESS_DECAYS = tuple(2.0**power for power in range(-5, 3)), (0.5, 0.7, 1.0, 1.4)
+WARP_AMPLITUDES, WARP_DECAYS = (1 / 27, 1 / 9, 1 / 3, 1.0), (1.0, 2.0)
 
 HEAVY_FREEDOM, MIXED_FREEDOM, MIXED_NODES = 5.0, 6.0, 6
+GRID_CAUSE_FLOOR = 0.15  # about half the grid's finest step
 HEAVY_LOADING = 0.8  # a Student-t is wider than its scale
 MIXED_SPREAD, MIXED_LOG_SPREAD = 0.5, 0.6  # of the loadings' width, and the width of its logarithm
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from bayescausal.priors import defaults
 from bayescausal.priors.choices import Family, Mechanism
-from bayescausal.priors.library.curved import bendable
 from bayescausal.priors.node import Node
+from bayescausal.priors.records import Record, recorded
+from bayescausal.priors.roughness import Roughness, warp_block
 from bayescausal.priors.settings import Priors
-from bayescausal.specs.blocks import Block, numbered
+from bayescausal.specs.blocks import Block
 from bayescausal.specs.distribution import Distribution
 from bayescausal.specs.responses.base import Response
 from bayescausal.specs.responses.continuous import Continuous, Warped
-from bayescausal.specs.responses.inflated import Inflated
 from bayescausal.specs.responses.noises import Mixture
 from bayescausal.specs.spec import Change, Equation, Predictor
 from bayescausal.specs.terms import Constant, Groups, Product, Shifted, Term
@@ -21,10 +21,7 @@ from bayescausal.specs.terms import Constant, Groups, Product, Shifted, Term
 _CONSTANT = Constant()
 
 
-def equation(
-    node: Node, mechanism: Mechanism, family: Family, change: Change, confounded: bool = False, zeros: bool = False
-) -> Equation:
-    """`zeros` inflates a count."""
+def equation(node: Node, mechanism: Mechanism, family: Family, change: Change, record: Record = "plain") -> Equation:
     response, shape = _response(node, mechanism, family)
     location = mechanism.location(node) + _regime_terms(node, change, "", 1.0)
     if change == "different":
@@ -44,7 +41,7 @@ def equation(
     ]
     if response.link == "identity":
         log_scale = Block.normal(
-            f"{node.name} log scale", *(defaults.CONFOUNDED_LOG_SCALE if confounded else defaults.LOG_SCALE)
+            f"{node.name} log scale", *(defaults.CONFOUNDED_LOG_SCALE if node.district else defaults.LOG_SCALE)
         )
         terms = [Term(log_scale, _CONSTANT), *mechanism.log_scale(node)]
         terms += _regime_terms(node, change, " log scale", defaults.GROUP_LOG_SCALE)
@@ -52,25 +49,23 @@ def equation(
     by_group = change == "different" and type(response) is Continuous
     owners = [f"{node.name} in {label}" for label in _group_labels(node)] if by_group else [node.name]
     shapes = tuple(tuple(with_own_prior(owned(b, owner), node.priors) for b in shape) for owner in owners)
-    if zeros or node.scale.column.atom is not None:
-        response = Inflated(response, node.scale.column.atom or 0.0, zeros)
+    response = recorded(node, response, record)
+    if record == "inflated":
         predictors.append(predictor(" (excess)", "logit"))
     return Equation(node.position, node.name, node.parents, mechanism.name, change, response, tuple(predictors), shapes)
 
 
 def _response(node: Node, mechanism: Mechanism, family: Family) -> tuple[Response, list[Block]]:
-    response, shape = family.response(node), [scaled(block, node.priors.shape) for block in family.shape(node)]
+    response, shape = family.response(node), [block.stretched(node.priors.shape) for block in family.shape(node)]
     if not mechanism.warped:
         return response, shape
     assert isinstance(response, Continuous) and isinstance(response.noise, Mixture)
-    count, fading = len(node.warp_knots), defaults.CURVED_WARP_FADING if bendable(node) else defaults.WARP_FADING
-    warp = Block.normal("warp", 0, node.priors.warp / np.arange(1, count + 1) ** fading, numbered(count))
+    roughness = Roughness(defaults.WARP_AMPLITUDES, defaults.WARP_DECAYS)
+    warp = node.rows.remember(
+        ("warp prior", node.position), lambda: warp_block(node.scale, node.warp_knots, roughness, node.priors.warp)
+    )
     floor = response.floor * defaults.WARPED_FLOOR / defaults.FLOOR
     return Warped(response.standard, response.noise, floor, response.cell, node.warp_knots), [*shape, warp]
-
-
-def scaled(block: Block, width: float) -> Block:
-    return replace(block, sd=width * block.sd)
 
 
 def owned(block: Block, owner: str) -> Block:
@@ -80,8 +75,8 @@ def owned(block: Block, owner: str) -> Block:
 def _finished(node: Node, term: Term, role: str = "", stretch: float = 1.0) -> Term:
     block = term.block
     if role or stretch != 1:
-        changes = {"mean": stretch * block.mean, "sd": stretch * block.sd}
-        block = replace(block, name=block.name + role, edge="" if role else block.edge, **changes)  # type: ignore[arg-type]
+        name, edge = block.name + role, "" if role else block.edge
+        block = replace(block.stretched(stretch), name=name, edge=edge, mean=stretch * block.mean)
     block = with_own_prior(block, node.priors)
     return term if block is term.block else Term(block, term.basis)
 
@@ -94,7 +89,7 @@ def with_own_prior(block: Block, priors: Priors) -> Block:
     own = prior if isinstance(prior, Distribution) else None
     mean, sd = np.divide(own.median_and_width if own else prior, block.per_unit if in_units else 1.0)
     zeros = np.zeros(len(block.mean))
-    return replace(block, mean=zeros + mean, sd=zeros + sd, own=own, own_in_units=bool(own and in_units))
+    return replace(block, mean=zeros + mean, sd=zeros + sd, own=own, own_in_units=bool(own and in_units), widths=None)
 
 
 def _group_labels(node: Node) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ class Node:
     position: int
     parents: tuple[int, ...]
     components: int = 0  # that a mixture error has in the form being made
+    district: tuple[int, ...] = ()  # the members, in a form that they share
     _remembered: dict[Hashable, Any] = field(default_factory=dict, compare=False)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -47,8 +48,7 @@ class Node:
 
     @property
     def is_measured(self) -> bool:
-        """Continuous, with no inflated value."""
-        return self.is_continuous and self.scale.column.atom is None
+        return self.scale.column.is_measured
 
     @property
     def priors(self) -> Priors:

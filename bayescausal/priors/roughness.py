@@ -1,4 +1,7 @@
-"""How rough a curve may be, chosen from a quick fit. The migration of format 1 calls this too."""
+"""How rough a curve may be. Its prior averages over all the choices, and a quick fit tells the engine the likeliest.
+
+The migration of format 1, in which that one was the prior, calls this too.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -15,25 +18,35 @@ from bayescausal.specs.scales import Scale
 from bayescausal.specs.terms import Basis, Term
 
 _PILOT_ROWS = 5000
+_VISIBLE = 0.1  # a term's prior variance over that of its estimate; one below this moves the evidence by under 0.1
 
 
 class Widths(NamedTuple):
     every: np.ndarray
     seen: np.ndarray  # without the terms that are too small for the data to see
+    choices: np.ndarray  # (choices, terms)
+    resolved: float  # the least width at which the rows say something of a term
+
+    def block(self, name: str) -> Block:
+        return Block.of_widths(name, self.choices, np.maximum(self.seen, self.resolved))
 
 
 class Roughness(NamedTuple):
     amplitudes: tuple[float, ...]
     decays: tuple[float, ...]
-    margin: float
+    margin: float = 2.0  # on the likeliest widths: the engine sums over narrower ones better than over wider ones
+
+    def choices(self, sizes: np.ndarray, scale: float) -> np.ndarray:
+        amplitudes, decays = np.array(self.amplitudes)[:, None, None], np.array(self.decays)[:, None]
+        return (scale * amplitudes * sizes**decays).reshape(-1, len(sizes))
 
     def fitted(self, sizes: np.ndarray, estimates: np.ndarray, noise: float, scale: float, unit: float = 1.0) -> Widths:
         """The amplitude and rate of decay that best explain rough estimates, whose variance is `noise`."""
-        amplitudes, decays = np.array(self.amplitudes)[:, None, None], np.array(self.decays)[:, None]
-        widths = (scale * amplitudes * sizes**decays).reshape(-1, len(sizes))
+        widths = self.choices(sizes, scale)
         total = widths**2 + noise
         best = widths[(estimates**2 / total + np.log(total)).sum(1).argmin()] * self.margin
-        return Widths(unit * best, unit * best[: max(3, int((best**2 > 0.1 * noise).sum()))])
+        seen = best[: max(3, int((best**2 > _VISIBLE * noise).sum()))]
+        return Widths(unit * best, unit * seen, widths, unit * np.sqrt(_VISIBLE * noise))
 
 
 class Pilot(NamedTuple):
@@ -89,3 +102,13 @@ def spread_widths(rows: Rows, pilot: Pilot, basis: Basis, roughness: Roughness, 
     size = np.log(np.abs(pilot.residuals) + 0.3 * np.abs(pilot.residuals).mean()) / 0.65
     estimates = rows.features(_whole(basis), pilot.rows) @ (size - size.mean()) / len(size)
     return roughness.fitted(np.arange(1, len(estimates) + 1) ** -fading, estimates, size.var() / len(size), width)
+
+
+def warp_block(scale: Scale, knots: np.ndarray, roughness: Roughness, width: float) -> Block:
+    """The same in every role. The engine begins with room to make the column Gaussian."""
+    choices = roughness.choices(1 / np.arange(1, len(knots) + 1), width)
+    needed = roughness.margin * np.abs(
+        Warped(scale.standard, Mixture(1), 0.0, 0.0, knots).straightening(scale.ordinary_sample)
+    )
+    resolved = np.sqrt(_VISIBLE * 5 / scale.count)  # the log slopes' coefficients have a variance of about 5 / rows
+    return Block.of_widths("warp", choices, np.maximum(needed.clip(choices[-1], choices.max(0)), resolved))

@@ -50,6 +50,9 @@ def _corrections(responses: Responses, fitted: Cases, population: Cases | None) 
     if fitted.weight.sum() < _FEWEST_ROWS or (disturbed.any(1) & ~disturbed.all(1) & responses.active.any(0)).any():
         return
     for strategy, chosen in strategies(responses.paths, question):
+        read = question.cause, question.outcome, *strategy.adjustment, *strategy.instruments
+        if any(paths.table.columns[j].is_censored for j in read):
+            continue  # imputed values would speak for the imputation model, and not for the rows
         yield _Correction(responses, strategy, chosen, fitted, target, population)
 
 

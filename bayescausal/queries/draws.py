@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescausal.inference import engine
 from bayescausal.inference.executors import Workers
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 from bayescausal.search.weighing import Weighing
 from bayescausal.specs.spec import Spec
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayescausal.inference.engine import row_worth
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 from bayescausal.queries.abduction import particles, touched_by
 from bayescausal.queries.draws import Draws
 from bayescausal.queries.likelihood import row_log_likelihoods

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescausal.queries.draws import Draws
+from bayescausal.specs.responses.bounded import Bounded
 from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.spec import Equation, Spec
 
@@ -26,7 +27,9 @@ class Batch(NamedTuple):
 
 def is_additive(equation: Equation) -> bool:
     """Whether a change in the parents moves the variable by an amount that its error and hidden causes do not alter."""
-    return type(equation.response) is Continuous and equation.has_even_scale
+    response = equation.response
+    unclipped = response.base if isinstance(response, Bounded) and not response.clips else response
+    return type(unclipped) is Continuous and equation.has_even_scale
 
 
 def is_straight(equation: Equation) -> bool:

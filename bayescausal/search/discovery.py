@@ -16,7 +16,7 @@ from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.copula.gains import copula_of
 from bayescausal.inference.scorer import Effort, Score, Scorer
-from bayescausal.priors.forms import check_size
+from bayescausal.priors.districts import check_size
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
 from bayescausal.search.moves.district_moves import DistrictMoves
 from bayescausal.search.moves.parents import ParentSets

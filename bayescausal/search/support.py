@@ -15,10 +15,10 @@ from bayescausal.data.dependence import residual_share
 from bayescausal.data.table import Table
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.copula.gains import copula_of
+from bayescausal.inference.models import Models
 from bayescausal.inference.score import Effort
 from bayescausal.inference.scorer import Scorer
 from bayescausal.priors import defaults
-from bayescausal.priors.models import Models
 from bayescausal.search.prior import sparse_odds
 
 _LEAST_STRENGTH = 0.001  # nats, so that links that gain nothing still have an average

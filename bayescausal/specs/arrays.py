@@ -10,9 +10,9 @@ Namespace = Any  # NUMPY or pytensor.tensor
 
 
 class _NumPy:
-    """NumPy, with the two special functions that PyTensor keeps beside the rest."""
+    """NumPy, with the special functions that PyTensor keeps beside the rest."""
 
-    gammaln = staticmethod(special.gammaln)
+    gammaln, erfc = staticmethod(special.gammaln), staticmethod(special.erfc)
 
     @staticmethod
     def logsumexp(values: np.ndarray, axis: int, keepdims: bool = False) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Named groups of parameters, and their priors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bayescausal.specs.plain import Plain
 
 @dataclass(frozen=True, eq=False)
 class Block(Plain):
-    """Its elements are independent and Normal, unless the user gave their distribution."""
+    """Its elements are independent and Normal, unless it has `widths` or the user gave their distribution."""
 
     name: str
     mean: np.ndarray
@@ -21,11 +21,22 @@ class Block(Plain):
     per_unit: float = 1.0  # what a slope of one is in the data's units
     own: Distribution | None = None  # `mean` and `sd` are then its median and width
     own_in_units: bool = False  # whether that is of the slope in the data's units
+    # (choices, elements): the prior is the even mixture of these Normals, and `sd` is only where the engine begins.
+    widths: np.ndarray | None = None
 
     @classmethod
     def normal(cls, name: str, mean: Array, sd: Array, labels: tuple[str, ...] = ()) -> "Block":
         zeros = np.zeros(max(1, len(labels)))
         return cls(name, zeros + mean, zeros + sd, labels)
+
+    @classmethod
+    def of_widths(cls, name: str, widths: np.ndarray, likely: np.ndarray) -> "Block":
+        """Around zero, with as many elements as `likely` has."""
+        return cls(name, 0 * likely, likely, numbered(len(likely)), widths=widths[:, : len(likely)])
+
+    def stretched(self, factor: float) -> "Block":
+        """Wider about the same mean."""
+        return replace(self, sd=factor * self.sd, widths=None if self.widths is None else factor * self.widths)
 
     @property
     def own_unit(self) -> float:

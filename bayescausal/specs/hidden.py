@@ -33,6 +33,11 @@ class HiddenCause(Plain):
     loadings: Block
     shapes: tuple[Block, ...]  # a mixture's shape, or the intercepts' log spreads
     freedom: float = 0.0  # of a Student-t
+    floor: float = 0.0  # of a mixture's components, so that a grid can follow them
+
+    @property
+    def is_shaped(self) -> bool:
+        return self.kind == "mixture" and self.components > 1
 
     @property
     def width(self) -> int:
@@ -51,13 +56,13 @@ class HiddenCause(Plain):
             half = (self.freedom + self.width) / 2
             peak = gammaln(half) - gammaln(self.freedom / 2) - self.width / 2 * np.log(np.pi * self.freedom)
             return peak - half * xp.log1p((values**2).sum(-1) / self.freedom)
-        return self._noise.log_density(xp, values[..., 0], np.ones(()), 0.0, self._noise_shape(shape))
+        return self._noise.log_density(xp, values[..., 0], np.ones(()), self.floor, self._noise_shape(shape))
 
     def draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
         if self.kind == "mixed":
             scale = np.sqrt(self.freedom / rng.chisquare(self.freedom, (*size, 1)))
             return scale * rng.standard_normal((*size, self.width))
-        return self._noise.draw(rng, np.ones(size), 0.0, self._noise_shape(shape))[..., None]
+        return self._noise.draw(rng, np.ones(size), self.floor, self._noise_shape(shape))[..., None]
 
     def matrix(self, xp: Namespace, loadings: Array, shape: Array) -> Array:
         """(..., targets, width): what each standard value adds to each predictor."""
@@ -76,9 +81,9 @@ class HiddenCause(Plain):
 
 
 def grid(causes: tuple[HiddenCause, ...], coarse: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and log weights that integrate hidden causes of fixed shape, finer near zero.
+    """Nodes and log weights that integrate hidden causes, finer near zero. The weights lack a shaped cause's density.
 
-    A coarse grid is enough where every child is a level, whose probability is smooth in the hidden cause.
+    A coarse grid is enough where the children's probability is smooth in the cause: they are levels, or it is weak.
     """
     width = sum(cause.width for cause in causes)
     gaussian = all(cause.kind == "mixture" for cause in causes)
@@ -87,6 +92,6 @@ def grid(causes: tuple[HiddenCause, ...], coarse: bool) -> tuple[np.ndarray, np.
     mesh = np.stack(np.meshgrid(*[steps] * width, indexing="ij"), -1).reshape(-1, width)
     nodes, log_weights = 3 * np.sinh(mesh), np.log(np.cosh(mesh)).sum(-1)
     for cause, values in zip(causes, np.split(nodes, np.cumsum([c.width for c in causes])[:-1], 1), strict=True):
-        log_weights = log_weights + cause.log_density(NUMPY, values, np.empty(0))
+        log_weights = log_weights + (0.0 if cause.is_shaped else cause.log_density(NUMPY, values, np.empty(0)))
     kept = log_weights > log_weights.max() - 14
     return nodes[kept], log_weights[kept] - logsumexp(log_weights[kept])

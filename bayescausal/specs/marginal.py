@@ -54,6 +54,9 @@ def conditional_log_density(spec: Spec, theta: Theta, members: Sequence[Observed
 
 def _on_grid(xp: Namespace, spec: Spec, theta: Theta, members: Sequence[Observed]) -> tuple[Array, list[Array]]:
     nodes, log_weights = spec.grid
+    if (cause := spec.causes[0]).is_shaped:  # it is then the only one
+        log_weights = log_weights + cause.log_density(xp, nodes, spec.take(theta, cause.shapes)[..., None, :])
+        log_weights = log_weights - xp.logsumexp(log_weights, axis=-1, keepdims=True)
     parts = []
     for each in members:
         predictors = each.predictors[..., None, :] + (
@@ -97,8 +100,10 @@ def _in_closed_form(xp: Namespace, spec: Spec, theta: Theta, members: Sequence[O
         )
     parts = []
     for i, each in enumerate(members):
-        spread = spec.equations[each.member].measured.standard.spread
-        parts.append(-(errors[i] ** 2 / covariance[i][i] + xp.log(2 * np.pi * covariance[i][i])) / 2 - np.log(spread))
+        log_slope = spec.equations[each.member].measured.log_slope(xp, each.value, each.shape)
+        parts.append(
+            log_slope[..., None] - (errors[i] ** 2 / covariance[i][i] + xp.log(2 * np.pi * covariance[i][i])) / 2
+        )
         for j in range(i + 1, len(members)):
             gain = xp.where(each.is_set[..., None], 0.0, covariance[j][i] / covariance[i][i])
             errors[j] = errors[j] - gain * errors[i]

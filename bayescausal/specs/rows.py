@@ -28,7 +28,7 @@ class Rows:
         for j in np.unique(table.censored[:, 1]):
             self._gaps[:, j] &= table.sides(j) == 0
         self.scales = tuple(Scale(j, column, self._fair_sample(j)) for j, column in enumerate(table.columns))
-        self.observed_share = 1 - missing.mean(0)
+        self.observed_share, self.ungapped_share = 1 - missing.mean(0), 1 - self._gaps.mean(0)
         source, values, weight = _completed(table, missing)
         regime = _regimes(table)[source]
         order = np.random.default_rng(0).permutation(len(source))

@@ -13,7 +13,8 @@ from bayescausal.specs.blocks import Block
 from bayescausal.specs.hidden import HiddenCause, grid
 from bayescausal.specs.plain import Plain
 from bayescausal.specs.responses.base import Response
-from bayescausal.specs.responses.continuous import Continuous
+from bayescausal.specs.responses.bounded import Bounded
+from bayescausal.specs.responses.continuous import Continuous, Warped
 from bayescausal.specs.responses.discrete import Levels
 from bayescausal.specs.responses.inflated import Inflated
 from bayescausal.specs.responses.noises import Mixture
@@ -49,8 +50,14 @@ class Equation(Plain):
 
     @property
     def base(self) -> Response:
-        """The response, without any inflation."""
-        return self.response.base if isinstance(self.response, Inflated) else self.response
+        """The response, without any inflation or limits."""
+        ordinary = self.response.base if isinstance(self.response, Inflated) else self.response
+        return ordinary.base if isinstance(ordinary, Bounded) else ordinary
+
+    @property
+    def bounded(self) -> Bounded | None:
+        ordinary = self.response.base if isinstance(self.response, Inflated) else self.response
+        return ordinary if isinstance(ordinary, Bounded) else None
 
     @property
     def measured(self) -> Continuous:
@@ -83,6 +90,7 @@ class Spec(Plain):
     equations: tuple[Equation, ...]  # in the order of the members' names
     causes: tuple[HiddenCause, ...] = ()
     conjugate: Conjugate | None = None
+    as_apart: bool = False  # a district whose members keep the equations that they have without the hidden causes
 
     @cached_property
     def members(self) -> tuple[int, ...]:
@@ -97,11 +105,16 @@ class Spec(Plain):
     def is_loop(self) -> bool:
         return len(self.equations) > 1 and not self.causes
 
+    @property
+    def is_warped(self) -> bool:
+        return any(isinstance(each.base, Warped) for each in self.equations)
+
     @cached_property
     def is_closed(self) -> bool:
         """Whether the hidden causes integrate out in closed form, to a Gaussian mixture."""
         return bool(self.causes) and all(
-            type(each.response) is Continuous and type(each.measured.noise) is Mixture for each in self.equations
+            type(each.response) in (Continuous, Warped) and type(each.measured.noise) is Mixture and each.has_even_scale
+            for each in self.equations
         )
 
     @property
@@ -116,7 +129,7 @@ class Spec(Plain):
         responses = " and ".join(dict.fromkeys(equation.response.name for equation in self.equations))
         change = self.equations[0].change
         parts = [self.mechanism, responses, self.hidden, f"{change} by group" * (change != "same")]
-        return ", ".join(filter(None, parts))
+        return ", ".join(filter(None, [*parts, "as apart" * self.as_apart]))
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -156,6 +169,11 @@ class Spec(Plain):
     def own_blocks(self) -> list[tuple[Block, slice]]:
         return [(block, self.places[block.name]) for block in self.blocks if block.own]
 
+    @cached_property
+    def open_widths(self) -> list[tuple[np.ndarray, slice]]:
+        """Of the blocks whose prior is a mixture."""
+        return [(block.widths, self.places[block.name]) for block in self.blocks if block.widths is not None]
+
     def from_normal(self, points: np.ndarray, derivative: int = 0) -> np.ndarray:
         """The parameters, or their derivatives, at points whose prior is Normal(prior_mean, prior_sd)."""
         theta = np.ones(points.shape) if derivative else points.copy()
@@ -175,14 +193,17 @@ class Spec(Plain):
     def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:
         normal = rng.standard_normal((count, len(self.prior_mean)))
         if not self.conjugate:
-            return self.from_normal(self.prior_mean + self.prior_sd * normal)
+            sd = np.tile(self.prior_sd, (count, 1))
+            for widths, place in self.open_widths:
+                sd[:, place] = widths[rng.integers(len(widths), size=count)]
+            return self.from_normal(self.prior_mean + sd * normal)
         variance = self.conjugate.ridge / rng.chisquare(self.conjugate.freedom, (count, 1))
         return np.hstack([normal[:, :-1] * np.sqrt(variance / self.conjugate.ridge), np.log(variance) / 2])
 
     @cached_property
     def grid(self) -> tuple[np.ndarray, np.ndarray]:
         """Nodes and log weights over the hidden causes, where there is no closed form."""
-        return grid(self.causes, coarse=all(isinstance(each.response, Levels) for each in self.equations))
+        return grid(self.causes, self.as_apart or all(isinstance(each.response, Levels) for each in self.equations))
 
     @property
     def source_sizes(self) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 from bayescausal.search.weighing import Weighing
 from bayescausal.specs.naming import parameter_name
 

@@ -15,11 +15,11 @@ from bayescausal.data.table import Table
 from bayescausal.errors import InputError
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.models import Models
 from bayescausal.inference.own_model import OwnModel
 from bayescausal.inference.score import Score
 from bayescausal.outputs import NETCDF, atomic_write, check_output
 from bayescausal.priors.choices import all_families
-from bayescausal.priors.models import Models
 from bayescausal.priors.settings import Settings
 from bayescausal.queries.draws import Draws, Part
 from bayescausal.search.discovery import Diagnostics

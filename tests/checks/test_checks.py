@@ -16,9 +16,9 @@ import bayescausal as bc
 from bayescausal.checks import path_model, predictive, priors, sample
 from bayescausal.checks.missing_links import missing_links
 from bayescausal.checks.verdict import deciding_findings
+from bayescausal.inference.models import Models
 from bayescausal.inference.target import Target
 from bayescausal.options import Setup
-from bayescausal.priors.models import Models
 from bayescausal.queries.likelihood import row_log_likelihoods
 from bayescausal.search.discovery import Diagnostics
 from bayescausal.specs.assembly import units_of

@@ -11,7 +11,7 @@ from bayescausal.data.prepare import prepare
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.copula.gains import Copula
 from bayescausal.inference.copula.gaussian import district_log_determinant
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 from bayescausal.priors.settings import Settings
 
 

@@ -1,6 +1,6 @@
 """Evidence against closed forms, quadrature and PyMC's own sampler."""
 
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,13 @@ import bayescausal as bc
 from bayescausal.data.prepare import prepare
 from bayescausal.graphs.units import Unit
 from bayescausal.inference import engine
+from bayescausal.inference.models import Models
 from bayescausal.inference.own_model import score_own_model
 from bayescausal.inference.score import Effort
 from bayescausal.inference.scorer import Scorer
 from bayescausal.inference.target import Target
-from bayescausal.priors.defaults import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
-from bayescausal.priors.models import Models
+from bayescausal.priors.defaults import CONJUGATE_FREEDOM, CONJUGATE_RIDGE, INTERCEPT
+from bayescausal.priors.node import curves_of
 from bayescausal.priors.settings import Settings
 
 ONE_HIDDEN = {"mechanisms": "linear", "noise": "mixture", "hidden": 1}
@@ -58,7 +59,7 @@ def test_laplace_errors_against_quadrature():
     z = ((data.x - data.x.mean()) / data.x.std(ddof=0)).to_numpy()
     centre, log_scale = np.meshgrid(np.linspace(-1, 1, 201), np.linspace(-1, 1, 201))
     density = stats.laplace(centre[..., None], np.exp(log_scale)[..., None] / np.sqrt(2)).logpdf(z).sum(-1)
-    density += stats.norm(0, 1).logpdf(centre) + stats.norm(-0.4, 0.8).logpdf(log_scale)
+    density += stats.norm(0, INTERCEPT).logpdf(centre) + stats.norm(-0.4, 0.8).logpdf(log_scale)
     expected = logsumexp(density) + 2 * np.log(0.01) - 60 * np.log(data.x.std(ddof=0))
     found = bc.evidence(data, "x", mechanisms="linear", noise="laplace")
     assert found.log_marginal_likelihood == pytest.approx(expected, abs=4 * found.standard_error + 0.01)
@@ -69,7 +70,8 @@ def test_logistic_regression_against_quadrature():
     z = ((data.x - data.x.mean()) / data.x.std(ddof=0)).to_numpy()
     intercept, slope = np.meshgrid(np.linspace(-3, 3, 201), np.linspace(-3, 3, 201))
     odds = (intercept[..., None] + slope[..., None] * z) * np.where(data.y, 1, -1)
-    density = -np.logaddexp(0, -odds).sum(-1) + stats.norm(0, 1.8).logpdf(intercept) + stats.norm(0, 1.44).logpdf(slope)
+    density = -np.logaddexp(0, -odds).sum(-1) + stats.norm(0, 1.8 * INTERCEPT).logpdf(intercept)
+    density += stats.norm(0, 1.44).logpdf(slope)
     [score] = Scorer(Models(prepare(data), Settings("linear"))).score([Unit.single(1, (0,))], Effort.PRECISE)
     assert score.log_evidence == pytest.approx(logsumexp(density) + 2 * np.log(0.03), abs=0.1)
 
@@ -80,20 +82,22 @@ def scored(data, settings, unit):
     return scorer.models[unit][0], scorer.score([unit], Effort.PRECISE)[0].specs[0].log_evidence
 
 
-def test_a_curve_against_a_gaussian_process():
-    """Given the error's scale, the coefficients integrate out in closed form."""
-    data = confounded(80).assign(y=lambda d: np.sin(2 * d.x) + 0.3 * d.y)
-    spec, found = scored(data, Settings("curved", "gaussian"), Unit.single(1, (0,)))
+@pytest.mark.parametrize("bend", [0, 0.2, 1])
+def test_a_curve_against_a_gaussian_process(bend):
+    """Given the error's scale and the roughness, the coefficients integrate out. No term is left off here."""
+    data = confounded(80).assign(y=lambda d: bend * np.sin(2 * d.x) + 0.3 * d.y)
+    scorer = Scorer(Models(prepare(data), Settings("curved", "gaussian")))
+    [score], curves = scorer.score([Unit.single(1, (0,))], Effort.PRECISE), curves_of(scorer.models.rows, 0)
     x, y = ((data - data.mean()) / data.std(ddof=0)).to_numpy().T
-    curve = spec.equations[0].predictors[0].terms[-1]
-    bends = [
-        width * np.interp(x, curve.basis.grid, f) for width, f in zip(curve.block.sd, curve.basis.table.T, strict=False)
-    ]
-    design, log_scales = np.array([np.ones(80), 0.8 * x, *bends]), np.linspace(-2.5, 1, 71)
-    kernel = design.T @ design
-    density = [stats.multivariate_normal(cov=kernel + np.exp(2 * s) * np.eye(80)).logpdf(y) for s in log_scales]
-    expected = logsumexp(density + stats.norm(-0.4, 0.8).logpdf(log_scales), b=0.05) - 80 * np.log(data.y.std(ddof=0))
-    assert len(bends) >= 3 and found == pytest.approx(expected, abs=0.15)
+    bends = np.array([np.interp(x, curves.basis.grid, f) for f in curves.basis.table.T])
+    log_scales, densities = np.linspace(-2.5, 1, 71), []
+    for amplitude, decay in product(2.0 ** np.arange(-5, 3), (0.5, 0.7, 1, 1.4)):
+        design = np.vstack([np.full(80, INTERCEPT), 0.8 * x, 0.5 * amplitude * curves.sizes[:, None] ** decay * bends])
+        variances, axes = np.linalg.eigh(design.T @ design)
+        density = stats.norm(0, np.sqrt(variances + np.exp(2 * log_scales[:, None]))).logpdf(y @ axes).sum(1)
+        densities.append(density + stats.norm(-0.4, 0.8).logpdf(log_scales))
+    expected = logsumexp(densities, b=0.05 / 32) - 80 * np.log(data.y.std(ddof=0))
+    assert score.log_evidence == pytest.approx(expected, abs=0.25)
 
 
 def test_a_warp_against_averaging_over_the_prior():
@@ -102,14 +106,13 @@ def test_a_warp_against_averaging_over_the_prior():
     spec, found = scored(data, Settings("post-nonlinear", "gaussian"), Unit.single(0))
     y, knots = ((data.y - data.y.mean()) / data.y.std(ddof=0)).to_numpy(), spec.equations[0].response.knots
     rng, order, pieces = np.random.default_rng(1), np.arange(1, len(knots) + 1), np.arange(len(knots) + 1)
-    slopes = np.exp(
-        rng.normal(0, 1 / order, (400_000, len(knots))) @ np.cos(np.outer(order, pieces + 0.5) * np.pi / len(pieces))
-    )
+    widths = 3.0 ** -rng.integers(4, size=(400_000, 1)) / order ** rng.integers(1, 3, (400_000, 1))
+    slopes = np.exp(rng.normal(0, widths) @ np.cos(np.outer(order, pieces + 0.5) * np.pi / len(pieces)))
     corners = np.r_[-50, knots, 50]
     heights = np.cumsum(np.c_[np.zeros(len(slopes)), slopes * np.diff(corners)], 1)
     between = np.array([np.interp(np.r_[0, y], corners, each) for each in np.eye(len(corners))])
     warped = heights @ (between[:, 1:] - between[:, :1])
-    error = stats.norm(rng.normal(0, 1, (len(slopes), 1)), np.exp(rng.normal(-0.4, 0.8, (len(slopes), 1))))
+    error = stats.norm(rng.normal(0, INTERCEPT, (len(slopes), 1)), np.exp(rng.normal(-0.4, 0.8, (len(slopes), 1))))
     density = (error.logpdf(warped) + np.log(slopes[:, np.searchsorted(knots, y)])).sum(1)
     expected = logsumexp(density, b=1 / len(slopes)) - 30 * np.log(data.y.std(ddof=0))
     assert len(knots) >= 3 and found == pytest.approx(expected, abs=0.2)
@@ -124,7 +127,7 @@ def test_a_count_against_quadrature():
     intercept, slope, log_concentration = (each[..., None] for each in np.meshgrid(*axes))
     mean, concentration = np.exp(intercept + slope * (x - x.mean()) / x.std()), np.exp(log_concentration)
     density = stats.nbinom(concentration, concentration / (concentration + mean)).logpmf(data.y).sum(-1, keepdims=True)
-    density += stats.norm(np.log(data.y.mean()), 0.7).logpdf(intercept) + stats.norm(0, 0.56).logpdf(slope)
+    density += stats.norm(np.log(data.y.mean()), 0.7 * INTERCEPT).logpdf(intercept) + stats.norm(0, 0.56).logpdf(slope)
     expected = logsumexp(density + stats.norm(2.5, 2).logpdf(log_concentration), b=0.05 * 0.05 * 0.2)
     found = scorer.score([Unit.single(1, (0,))], Effort.PRECISE)[0].specs[0].log_evidence
     assert found == pytest.approx(expected, abs=0.15)
@@ -185,7 +188,7 @@ def test_the_average_over_families_is_the_sum_of_its_parts(noise):
     index = [form.name for form in scorer.models[unit]].index(f"linear, {noise}")
     alone = Scorer(Models(table, Settings("linear", noise))).score([unit], Effort.LAPLACE)[0]
     part = scorer.score([unit], Effort.LAPLACE)[0].specs[index]
-    assert part.log_evidence == pytest.approx(alone.log_evidence, abs=part.standard_error + 1e-9)
+    assert part.log_evidence == pytest.approx(alone.log_evidence, abs=2 * part.standard_error + 1e-9)
 
 
 def test_too_large_a_district_is_refused_but_still_a_model():

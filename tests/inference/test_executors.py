@@ -11,7 +11,7 @@ import pytest
 import bayescausal as bc
 from bayescausal import options
 from bayescausal.inference import engine, executors
-from bayescausal.priors.models import Models
+from bayescausal.inference.models import Models
 
 DATA = bc.simulate("a -> b -> c; a -> d", 100, noise="laplace")
 

@@ -7,13 +7,14 @@ import pymc as pm
 import pytensor
 import pytest
 from scipy import stats
+from scipy.special import logsumexp
 
 import bayescausal as bc
 from bayescausal.data.prepare import prepare
+from bayescausal.inference.models import Models
 from bayescausal.inference.target import Target
 from bayescausal.inference.tensor_density import TensorDensity
 from bayescausal.priors.defaults import CONJUGATE_FREEDOM, CONJUGATE_RIDGE
-from bayescausal.priors.models import Models
 from bayescausal.priors.settings import Settings
 from bayescausal.specs.assembly import units_of
 from bayescausal.specs.naming import choice_name, parameter_name
@@ -29,6 +30,7 @@ CASES = [
     ("x -> y; x <-> y", {}, {"mechanisms": "linear", "noise": "laplace"}),
     ("x -> y; x <-> y", {}, {"mechanisms": "linear", "noise": "student-t", "hidden": "mixed"}),
     ("(u) -> count, colour, y; y -> count", {}, {"mechanisms": "linear"}),
+    ("x <-> spent", {}, {"mechanisms": "post-nonlinear"}),
     ("x -> y", {"groups": "site", "interventions": "set"}, {"mechanisms": "linear", "noise": "mixture"}),
     (
         "x -> y; x <-> y",
@@ -76,6 +78,9 @@ def test_every_form_matches_pymc(every_kind, text, reading, settings):
             form = forms[turn % len(forms)]
             theta = random_parameters(form, rng)
             expected += Target.of(form, models.rows)(theta[None])[0]
+            for widths, place in form.open_widths:  # the engine sums over these afterwards
+                mixed = logsumexp(stats.norm(0, widths).logpdf(theta[place]).sum(1), b=1 / len(widths))
+                expected += mixed - stats.norm(0, form.prior_sd[place]).logpdf(theta[place]).sum()
             if form.conjugate:
                 expected += conjugate_prior(theta) - stats.norm(form.prior_mean, form.prior_sd).logpdf(theta).sum()
             if len(forms) > 1:

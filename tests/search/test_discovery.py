@@ -11,8 +11,8 @@ from bayescausal.data.prepare import prepare
 from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.inference.models import Models
 from bayescausal.inference.scorer import Effort, Scorer
-from bayescausal.priors.models import Models
 from bayescausal.priors.settings import Settings
 from bayescausal.search.catalogue import is_acyclic
 from bayescausal.search.discovery import search

@@ -28,7 +28,9 @@ def test_a_pair(mechanism, equation):
     x = rng.normal(size=ROWS)
     posterior = bc.direction(pd.DataFrame({"x": x, "y": equation(x, rng)}), confounders=False)
     assert posterior.edge_probabilities.sel(cause="x", effect="y") > 0.9
-    assert chances(posterior, "y")[mechanism] > 0.3  # a richer mechanism can mimic it, and take a share
+    shares = chances(posterior, "y")
+    assert shares[mechanism] > (0.1 if mechanism == "curved" else 0.5)  # richer mechanisms contain the curved one
+    assert mechanism == "linear" or shares.get("linear", 0) < 0.01
 
 
 def test_causes_that_show_only_jointly():
@@ -70,7 +72,7 @@ def test_own_priors_are_in_the_datas_units():
     [
         ("x -> y -> x", {"cycles": True, "mechanisms": "curved"}, "loops are linear"),
         ("x -> y", {"mechanisms": "post-nonlinear", "noise": "laplace"}, "post-nonlinear .* noise='laplace'"),
-        ("x <-> y", {"mechanisms": "post-nonlinear"}, "post-nonlinear .* hidden causes"),
+        ("x <-> y", {"mechanisms": "location-scale"}, "location-scale .* hidden causes"),
         ("x -> y", {"priors": {"parameters": {"y intercpt": (0, 1)}}}, "Did you mean 'y intercept'"),
         ("x -> y", {"priors": {"edges": {"x -> y": (0, 1)}}}, "mean, sd"),
     ],

@@ -10,8 +10,9 @@ from bayescausal.data.table import Column
 from bayescausal.specs.arrays import NUMPY
 from bayescausal.specs.bases import warp_knots
 from bayescausal.specs.ladder import components_of
+from bayescausal.specs.responses.bounded import Bounded
 from bayescausal.specs.responses.continuous import Continuous, Warped
-from bayescausal.specs.responses.discrete import Categorical, Count, Ordinal
+from bayescausal.specs.responses.discrete import Categorical, Count, Graded, Ordinal
 from bayescausal.specs.responses.inflated import Inflated
 from bayescausal.specs.responses.noises import GeneralisedGaussian, Laplace, Mixture, StudentT
 from bayescausal.specs.scales import Scale
@@ -30,6 +31,9 @@ RESPONSES = [  # with their numbers of predictors and of shape parameters
     *((Continuous(SCALE.standard, noise, 0.05, 0.0), (2, count)) for noise, count in NOISES),
     (Warped(SCALE.standard, Mixture(3), 0.05, 0.0, KNOTS), (2, 4 + len(KNOTS))),
     (Inflated(Continuous(SCALE.standard, Mixture(3), 0.05, 0.0), 0.0), (3, 4)),
+    (Bounded(Continuous(SCALE.standard, Mixture(3), 0.05, 0.0), 4.0, 9.0, clips=True), (2, 4)),
+    (Bounded(Warped(SCALE.standard, Mixture(3), 0.05, 0.0, KNOTS), 0.0, None, clips=True), (2, 4 + len(KNOTS))),
+    (Graded(5), (1, 7)),
     (Ordinal(2), (1, 0)),
     (Ordinal(5), (1, 3)),
     (Categorical(3), (3, 0)),
@@ -48,8 +52,10 @@ def parameters(response, width):
 def test_the_density_sums_to_one_and_has_the_stated_mean(response, width):
     _, predictors, shape = parameters(response, width)
     if isinstance(getattr(response, "base", response), Continuous):
-        values = np.r_[np.arange(-300, 300, 0.01) + 0.005, [0.0] * isinstance(response, Inflated)]
-        widths = np.where(values == 0, 1, 0.01)
+        values, atoms = np.arange(-300, 300, 0.01) + 0.005, [0.0] * isinstance(response, Inflated)
+        if isinstance(response, Bounded):
+            values, atoms = values[response.sides(values) == 0], list(filter(np.isfinite, response.limits))
+        values, widths = np.r_[values, atoms], np.r_[np.full(len(values), 0.01), np.ones(len(atoms))]
     else:
         values, widths = np.arange(response.size or 300.0), 1
     mass = widths * np.exp(response.log_density(NUMPY, values, predictors, shape))

@@ -5,7 +5,7 @@ graphs gain alike. C is a Gaussian copula's, plus what freer dependence adds alo
 The columns' shapes are plugged in as their ranks within each group.
 """
 
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from graphlib import TopologicalSorter
 from itertools import combinations
 
@@ -43,7 +43,7 @@ class Copula:
             return 0.0
         return sample.local(unit.members[0], unit.parents[0]) if len(unit.members) == 1 else sample.district(unit)
 
-    @property
+    @cached_property
     def neighbourliness(self) -> np.ndarray:
         """[column, column]: roughly what a link would gain, the lesser of alone and given all other columns."""
         return self._on(()).neighbourliness()

@@ -87,13 +87,11 @@ def gram(layout: Layout) -> np.ndarray:
     design, weighted = layout.design, workspace(1)[0]
     products = np.zeros((len(design), len(design) + 1))
     for chunk in layout.chunks:
-        start, count, m = chunk[START], chunk[STOP] - chunk[START], 0
+        start, count = chunk[START], chunk[STOP] - chunk[START]
         for j in range(len(design)):
-            m = (
-                0
-                if len(layout.values) == 1
-                else m + (layout.slots[j] >= layout.sources[m, SLOT] + layout.sources[m, SLOTS])
-            )
+            m = 0
+            while layout.slots[j] >= layout.sources[m, SLOT] + layout.sources[m, SLOTS]:
+                m += 1
             if not chunk[FIRST_ACTIVE + m]:
                 continue
             feature, weight, code = design[j, start:], layout.weight[start:], layout.codes[m, start:]

@@ -10,12 +10,14 @@ Matrix = np.ndarray
 
 CHUNK = 256
 
-# Columns of Layout.sources. A source is a member's error or, in closed form, one dimension of a hidden cause.
-FAMILY, SIZE, SLOT, SLOTS, SHAPE_AT, SHAPE_SIZE, SHAPE_SETS, INFLATED, EVEN = range(9)
+# Columns of Layout.sources. A source is a member's error or one dimension of a hidden cause, unless the grid fixes it.
+FAMILY, SIZE, SLOT, SLOTS, SHAPE_AT, SHAPE_SIZE, SHAPE_SETS, INFLATED, EVEN, BOUNDED = range(10)
 # Columns of Layout.causes; the slot of each loading follows them.
 LOADINGS_AT, TARGETS, SPREADS_AT, DIMENSION, FIRST_TARGET = range(5)
 # Columns of Layout.chunks; whether each member is left alone by interventions follows them.
 START, STOP, REGIME, GROUP, FIRST_ACTIVE = range(5)
+# The codes of a continuous member, other than 0.
+AT_ATOM, BELOW, ABOVE = -1, 1, 2
 
 
 class Family(IntEnum):
@@ -29,14 +31,15 @@ class Family(IntEnum):
     CATEGORICAL = 5
     COUNT = 6
     SHARED_SCALE = 7  # the mixed model's intercepts
-    NONE = 8
+    GRADED = 8
+    NONE = 9
 
 
 class Layout(NamedTuple):
-    design: np.ndarray  # (features, rows); any of a warp come last
+    design: np.ndarray  # (features, rows); the warps' come last
     slots: np.ndarray  # (features,) the linear predictor that each feature adds to
     values: np.ndarray  # (members, rows), standardised if continuous
-    codes: np.ndarray  # (members, rows): the level, or the place among the distinct counts; -1 at a continuous atom
+    codes: np.ndarray  # (members, rows): the level, the place among the distinct counts, or one of the marks above
     weight: np.ndarray  # (rows,)
     chunks: np.ndarray
     sources: np.ndarray
@@ -44,7 +47,8 @@ class Layout(NamedTuple):
     causes: np.ndarray
     nodes: np.ndarray  # (nodes, hidden dimensions + 1): a quadrature grid, with its log weights last
     joint: np.ndarray  # (joint components, sources): each source's component; empty unless in closed form
-    warp_basis: np.ndarray  # (parameters, pieces); its parameters are the last in theta
+    warp_places: np.ndarray  # of all the warps' parameters in theta
+    warp_basis: np.ndarray  # (those parameters, all the warps' pieces)
     warp_counts: np.ndarray  # (chunks, pieces)
     feedback: np.ndarray  # Spec.inner_slopes; empty unless a loop
     prior: np.ndarray  # (2, parameters): means and standard deviations

@@ -6,8 +6,8 @@ from bayescausal.inference.kernels.district import build_components, closed_chun
 from bayescausal.inference.kernels.elementary import LOG_TWO_PI, ZERO, add_scaled, compiled, dot, f4, workspace
 from bayescausal.inference.kernels.feedback import is_stable, log_jacobian
 from bayescausal.inference.kernels.layout import FAMILY, REGIME, SIZE, SLOT, SLOTS, START, STOP, Family, Layout
-from bayescausal.inference.kernels.quadrature import independent_chunk
-from bayescausal.inference.kernels.responses import WORK_ROWS
+from bayescausal.inference.kernels.quadrature import independent_chunk, node_weights, pull_back_weights
+from bayescausal.inference.kernels.responses import WORK_ROWS, loop_rows
 from bayescausal.inference.kernels.shapes import derive_loadings, derive_shapes, pull_back_loadings, pull_back_shapes
 
 
@@ -22,7 +22,7 @@ def _coefficients(layout: Layout, theta: np.ndarray) -> np.ndarray:
     for piece in range(pieces):
         log_slope = 0.0
         for j in range(frequencies):
-            log_slope += theta[len(theta) - frequencies + j] * layout.warp_basis[j, piece]
+            log_slope += theta[layout.warp_places[j]] * layout.warp_basis[j, piece]
         coefficients[plain + piece] = -np.exp(log_slope)
     return coefficients
 
@@ -31,7 +31,7 @@ def _coefficients(layout: Layout, theta: np.ndarray) -> np.ndarray:
 def _finish_coefficients(
     layout: Layout, coefficients: np.ndarray, by_coefficient: np.ndarray, out: np.ndarray
 ) -> float:
-    """Add the coefficients' part of the gradient to `out`, and return a warp's log Jacobian."""
+    """Add the coefficients' part of the gradient to `out`, and return the warps' log Jacobian."""
     frequencies, pieces = layout.warp_basis.shape
     plain, value = len(coefficients) - pieces, 0.0
     for j in range(min(plain, len(out))):
@@ -43,7 +43,7 @@ def _finish_coefficients(
         value += rows * np.log(-coefficients[plain + piece])
         by_log_slope = rows + by_coefficient[plain + piece] * coefficients[plain + piece]
         for j in range(min(frequencies, len(out))):
-            out[len(out) - frequencies + j] += by_log_slope * layout.warp_basis[j, piece]
+            out[layout.warp_places[j]] += by_log_slope * layout.warp_basis[j, piece]
     return value
 
 
@@ -70,7 +70,7 @@ def log_posterior(layout: Layout, theta: np.ndarray, gradient: np.ndarray) -> fl
     derive_loadings(theta, layout.causes, loadings)
     pull, pull_loadings = np.zeros(shapes.shape), np.zeros(loadings.shape)
     spare_rows = 2 + 2 * width + components if components else 3 + 2 * slots + len(layout.nodes)
-    memory = workspace(2 * slots + WORK_ROWS + 2 * largest + spare_rows)
+    memory = workspace(2 * slots + WORK_ROWS + loop_rows(largest) + spare_rows)
     eta, push, work, spare = (
         memory[:slots],
         memory[slots : 2 * slots],
@@ -79,6 +79,7 @@ def log_posterior(layout: Layout, theta: np.ndarray, gradient: np.ndarray) -> fl
     )
     means, precisions = np.zeros((components, members)), np.zeros((components, members, members))
     weights, sums, directions = np.empty((components, width), np.float32), np.zeros((components, width)), means
+    at_nodes, masses = node_weights(layout, shapes), np.zeros(len(layout.nodes))
 
     for c in range(len(chunks)):
         chunk = chunks[c]
@@ -98,7 +99,7 @@ def log_posterior(layout: Layout, theta: np.ndarray, gradient: np.ndarray) -> fl
                 )
         else:
             value += independent_chunk(
-                layout, chunk, eta, shapes, loadings, work, spare, wanted, push, pull, pull_loadings
+                layout, chunk, eta, shapes, loadings, at_nodes, work, spare, wanted, push, pull, pull_loadings, masses
             )
         if len(layout.feedback):
             rows = 0.0
@@ -111,6 +112,7 @@ def log_posterior(layout: Layout, theta: np.ndarray, gradient: np.ndarray) -> fl
     value += _finish_coefficients(layout, coefficients, by_coefficient, gradient)
     check = value
     if wanted:
+        pull_back_weights(layout, shapes, at_nodes, masses, pull)
         pull_back_shapes(theta, layout.sources, layout.tables, shapes, pull, gradient)
         pull_back_loadings(theta, layout.causes, loadings, pull_loadings, gradient)
         for slope in gradient:

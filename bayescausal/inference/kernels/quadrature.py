@@ -10,6 +10,7 @@ from bayescausal.inference.kernels.layout import (
     FIRST_ACTIVE,
     GROUP,
     SHAPE_SETS,
+    SIZE,
     SLOT,
     SLOTS,
     START,
@@ -49,12 +50,56 @@ def _shift(eta: Matrix, loadings: Matrix, node: Vector, count: int, out: Matrix)
             out[slot, i] = eta[slot, i] + f4(offset)
 
 
+@compiled
+def node_weights(layout: Layout, shapes: np.ndarray) -> Matrix:
+    """(nodes, components of a shaped hidden cause), summing to one. Such a cause is the last source."""
+    nodes, last = layout.nodes, len(layout.sources) - 1
+    size = layout.sources[last, SIZE] if last >= len(layout.values) and not len(layout.joint) else 1
+    weights, total = np.zeros((len(nodes), size)), 0.0
+    for q in range(len(nodes)):
+        for k in range(size):
+            log_weight = nodes[q, -1]
+            if size > 1:
+                shape = shapes[last, 0]
+                variance = shape[2 * size + k] + layout.tables[last, 0] ** 2
+                log_weight += shape[k] - ((nodes[q, 0] - shape[size + k]) ** 2 / variance + np.log(variance)) / 2
+            weights[q, k] = np.exp(log_weight) + 1e-300
+            total += weights[q, k]
+    for q in range(len(nodes)):
+        for k in range(size):
+            weights[q, k] /= total
+    return weights
+
+
+@compiled
+def pull_back_weights(layout: Layout, shapes: np.ndarray, weights: Matrix, masses: Vector, pull: np.ndarray) -> None:
+    """From the rows' posterior mass at each node to the derivatives by a shaped cause's constants."""
+    size, shape, out = weights.shape[1], shapes[-1, 0], pull[-1, 0]
+    for q in range(len(weights) * (size > 1)):
+        for k in range(size):
+            excess = weights[q, k] * (masses[q] / _sum(weights[q]) - _sum(masses))
+            variance = shape[2 * size + k] + layout.tables[-1, 0] ** 2
+            slope = (layout.nodes[q, 0] - shape[size + k]) / variance
+            out[k] += excess
+            out[size + k] += excess * slope
+            out[2 * size + k] += excess * (slope**2 - 1 / variance) / 2
+
+
+@compiled
+def _sum(values: Vector) -> float:
+    """NumPy's takes Numba longer to compile."""
+    total = 0.0
+    for value in values:
+        total += value
+    return total
+
+
 @vectorised
 def independent_chunk(
-    layout: Layout, chunk: Vector, eta: Matrix, shapes: np.ndarray, loadings: Matrix, work: Matrix, spare: Matrix,
-    wanted: bool, push: Matrix, pull: np.ndarray, pull_loadings: Matrix,
+    layout: Layout, chunk: Vector, eta: Matrix, shapes: np.ndarray, loadings: Matrix, weights: Matrix, work: Matrix,
+    spare: Matrix, wanted: bool, push: Matrix, pull: np.ndarray, pull_loadings: Matrix, masses: Vector,
 ) -> float:  # fmt: skip
-    """`spare` has three rows, two for each slot and one for each node."""
+    """`spare` has three rows, two for each slot and one for each node. `masses` gathers the rows at each node."""
     weight, count, slots, nodes = (
         layout.weight[chunk[START] : chunk[STOP]],
         chunk[STOP] - chunk[START],
@@ -69,7 +114,7 @@ def independent_chunk(
     shifted, pushed, joint = spare[3 : 3 + slots], spare[3 + slots : 3 + 2 * slots], spare[3 + 2 * slots :]
     for q in range(len(nodes)):
         _shift(eta, loadings, nodes[q], count, shifted)
-        joint[q, :] = f4(nodes[q, -1])
+        joint[q, :] = f4(np.log(_sum(weights[q])))
         _members(layout, chunk, shifted, shapes, joint[q], work, weight[:0], push, pull)
     normalise(joint, len(nodes), count, total, inverse)
     value = dot(total, weight, count)
@@ -79,6 +124,7 @@ def independent_chunk(
         for i in range(count):
             share[i] = weight[i] * joint[q, i] * inverse[i]
             mass += share[i]
+        masses[q] += mass
         if mass * len(nodes) < 3e-3:  # all such nodes together move no gradient
             continue
         _shift(eta, loadings, nodes[q], count, shifted)

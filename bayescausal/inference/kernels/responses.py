@@ -6,12 +6,24 @@ and adds to `pull` those by the shape's constants.
 
 import numpy as np
 
+from bayescausal.inference.kernels.cells import (
+    BY_HIGH,
+    BY_LOW,
+    BY_SCALE,
+    CELL_ROWS,
+    HIGH,
+    LOG_MASS,
+    LOW,
+    SCALE,
+    cell_masses,
+)
 from bayescausal.inference.kernels.elementary import (
     HALF,
     LOG_TWO_PI,
     ONE,
     TWO,
     ZERO,
+    compiled,
     exp,
     f4,
     log,
@@ -20,9 +32,27 @@ from bayescausal.inference.kernels.elementary import (
     softplus,
     vectorised,
 )
-from bayescausal.inference.kernels.layout import EVEN, FAMILY, INFLATED, SIZE, Family, Matrix, Vector
+from bayescausal.inference.kernels.layout import (
+    ABOVE,
+    BELOW,
+    BOUNDED,
+    EVEN,
+    FAMILY,
+    INFLATED,
+    SIZE,
+    Family,
+    Matrix,
+    Vector,
+)
+from bayescausal.specs.responses.discrete import FAR, GRADED_COMPONENTS, GRADED_SCALE
 
-WORK_ROWS = 8  # and two for each component or level
+WORK_ROWS = 9  # and `loop_rows`
+
+
+@compiled
+def loop_rows(largest: int) -> int:
+    """What a loop needs for that many components or levels."""
+    return CELL_ROWS + 4 * max(largest, GRADED_COMPONENTS)
 
 
 @vectorised
@@ -177,6 +207,49 @@ def _ordinal(
 
 
 @vectorised
+def _graded(
+    code: Vector, eta: Matrix, size: int, shape: Vector, density: Vector, work: Matrix,
+    weight: Vector, push: Matrix, pull: Vector,
+) -> None:  # fmt: skip
+    count, cells = len(code), work[WORK_ROWS:]
+    for i in range(count):
+        cells[LOW, i], cells[HIGH, i] = shape[code[i]] - eta[0, i], shape[size + code[i]] - eta[0, i]
+        cells[SCALE, i] = GRADED_SCALE
+    cell_masses(count, GRADED_COMPONENTS, shape[3 * size :], 0.0, cells, weight, pull[3 * size :])
+    for i in range(count):
+        density[i] = cells[LOG_MASS, i]
+    for i in range(len(weight)):
+        push[0, i] = -cells[BY_LOW, i] - cells[BY_HIGH, i]
+        pull[code[i]] += cells[BY_LOW, i]
+        pull[size + code[i]] += cells[BY_HIGH, i]
+
+
+@vectorised
+def _bounded(
+    value: Vector, code: Vector, eta: Matrix, size: int, shape: Vector, floor: float, density: Vector, work: Matrix,
+    weight: Vector, push: Matrix, pull: Vector,
+) -> None:  # fmt: skip
+    count, part, cells = len(value), work[8, : len(weight)], work[WORK_ROWS:]
+    for i in range(len(weight)):
+        part[i] = ZERO if code[i] > 0 else weight[i]
+    _mixture(value, eta, size, shape, floor, density, work, part, push, pull)
+    for i in range(len(weight)):
+        part[i] = weight[i] - part[i]
+    low, high, scale, log_mass = cells[LOW], cells[HIGH], cells[SCALE], cells[LOG_MASS]
+    for i in range(count):
+        low[i] = value[i] - eta[0, i] if code[i] == ABOVE else -f4(FAR)
+        high[i] = value[i] - eta[0, i] if code[i] == BELOW else f4(FAR)
+    for i in range(count):
+        scale[i] = exp(eta[1, i])
+    cell_masses(count, size, shape, floor, cells, part, pull)
+    for i in range(count):
+        density[i] = log_mass[i] if code[i] > 0 else density[i]
+    for i in range(len(weight)):
+        push[0, i] -= cells[BY_LOW, i] + cells[BY_HIGH, i]
+        push[1, i] += cells[BY_SCALE, i]
+
+
+@vectorised
 def _categorical(
     code: Vector, eta: Matrix, size: int, density: Vector, work: Matrix, weight: Vector, push: Matrix
 ) -> None:
@@ -223,12 +296,16 @@ def _plain(
     work: Matrix, weight: Vector, push: Matrix, pull: Vector,
 ) -> None:  # fmt: skip
     family, size = source[FAMILY], source[SIZE]
-    if family == Family.MIXTURE and source[EVEN]:
+    if source[BOUNDED]:
+        _bounded(value, code, eta, size, shape, floor, density, work, weight, push, pull)
+    elif family == Family.MIXTURE and source[EVEN]:
         _even_mixture(value, eta, size, shape, floor, density, work, weight, push, pull)
     elif family == Family.MIXTURE:
         _mixture(value, eta, size, shape, floor, density, work, weight, push, pull)
     elif family == Family.ORDINAL:
         _ordinal(code, eta, size, shape, density, work, weight, push, pull)
+    elif family == Family.GRADED:
+        _graded(code, eta, size, shape, density, work, weight, push, pull)
     elif family == Family.CATEGORICAL:
         _categorical(code, eta, size, density, work, weight, push)
     elif family == Family.COUNT:

@@ -20,7 +20,7 @@ from bayescausal.inference.kernels.layout import (
 )
 from bayescausal.specs import ladder
 from bayescausal.specs.responses import noises
-from bayescausal.specs.responses.discrete import FAR
+from bayescausal.specs.responses.discrete import FAR, GRADED_COMPONENTS
 
 _gap_and_fan, _rung = compiled(ladder.gap_and_fan), compiled(ladder.rung)
 _student, _generalised = compiled(noises.student_constants), compiled(noises.generalised_constants)
@@ -70,6 +70,9 @@ def _derive(theta: np.ndarray, at: int, family: int, size: int, table: np.ndarra
         out[0], out[1], out[2] = _generalised(np, math.lgamma, theta[at])
     elif family == Family.ORDINAL:
         _cut_points(theta, at, size, out)
+    elif family == Family.GRADED:
+        _cut_points(theta, at, size, out)
+        _ladder(theta, at + size - 2, GRADED_COMPONENTS, out[3 * size :])
     elif family == Family.COUNT:
         concentration = np.exp(min(theta[at], 14.0))
         out[0], common = np.log(concentration), math.lgamma(concentration)
@@ -85,7 +88,7 @@ def derive_shapes(theta: np.ndarray, sources: np.ndarray, tables: np.ndarray) ->
     """(sources, shape sets, constants)."""
     sets = width = 1
     for source in sources:
-        sets, width = max(sets, source[SHAPE_SETS]), max(width, 3 * source[SIZE] + 3)
+        sets, width = max(sets, source[SHAPE_SETS]), max(width, 3 * (source[SIZE] + GRADED_COMPONENTS))
     shapes = np.zeros((len(sources), sets, width))
     for s in range(len(sources)):
         for g in range(sources[s, SHAPE_SETS]):
@@ -101,6 +104,7 @@ def pull_back_shapes(
     """The chain rule, by differences in double precision. Steps lead away from zero, where a ladder turns over."""
     moved = np.zeros(shapes.shape[2])
     for s in range(len(sources)):
+        moved[:] = 0.0  # not every family sets every constant
         for g in range(sources[s, SHAPE_SETS]):
             at = sources[s, SHAPE_AT] + g * sources[s, SHAPE_SIZE]
             for j in range(at, at + sources[s, SHAPE_SIZE]):

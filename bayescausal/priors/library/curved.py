@@ -8,8 +8,7 @@ from bayescausal.priors import defaults
 from bayescausal.priors.choices import Mechanism
 from bayescausal.priors.library.linear import slopes
 from bayescausal.priors.node import Node, curves_of
-from bayescausal.priors.roughness import Pilot, Roughness, pilot_fit
-from bayescausal.specs.blocks import Block, numbered
+from bayescausal.priors.roughness import Pilot, Roughness, Widths, pilot_fit
 from bayescausal.specs.terms import Term
 
 
@@ -17,13 +16,12 @@ def bendable(node: Node) -> list[int]:
     return [parent for parent in node.parents if node.rows.scales[parent].bends]
 
 
-def bend(node: Node, parent: int, widths: np.ndarray, part: str = "curve") -> Term:
-    block = Block.normal(f"{node.edge(parent)} {part}", 0, widths, numbered(len(widths)))
-    return Term(block, curves_of(node.rows, parent).basis)
+def bend(node: Node, parent: int, widths: Widths, part: str = "curve") -> Term:
+    return Term(widths.block(f"{node.edge(parent)} {part}"), curves_of(node.rows, parent).basis)
 
 
 def roughness() -> Roughness:
-    return Roughness(defaults.ROUGHNESS_AMPLITUDES, defaults.ROUGHNESS_DECAYS, defaults.ROUGHNESS_MARGIN)
+    return Roughness(defaults.ROUGHNESS_AMPLITUDES, defaults.ROUGHNESS_DECAYS)
 
 
 def pilot(node: Node, measure: Callable[[np.ndarray], np.ndarray]) -> Pilot:
@@ -35,13 +33,17 @@ def plain_pilot(node: Node) -> Pilot:
     return node.remember("pilot", lambda: pilot(node, node.scale.standard.of))
 
 
+def _unfitted(node: Node, parent: int) -> Widths:
+    sizes, width = curves_of(node.rows, parent).sizes[: defaults.CATEGORICAL_CURVE_TERMS], node.priors.curve
+    return Widths(width * sizes, width * sizes, roughness().choices(sizes, width), node.scale.count**-0.5)
+
+
 def curves(node: Node) -> list[Term]:
     if not bendable(node):
         return slopes(node)
     if node.scale.column.kind == "categorical":  # its levels have no values to fit a pilot to
-        width, count = node.priors.curve * defaults.CATEGORICAL_CURVE, defaults.CATEGORICAL_CURVE_TERMS
-        return slopes(node) + [bend(node, j, width * curves_of(node.rows, j).sizes[:count]) for j in bendable(node)]
-    return slopes(node) + [bend(node, parent, widths.seen) for parent, widths in plain_pilot(node).widths.items()]
+        return slopes(node) + [bend(node, parent, _unfitted(node, parent)) for parent in bendable(node)]
+    return slopes(node) + [bend(node, parent, widths) for parent, widths in plain_pilot(node).widths.items()]
 
 
 CURVED = Mechanism(

@@ -4,9 +4,10 @@ import numpy as np
 
 from bayescausal.priors import defaults
 from bayescausal.priors.choices import Family
+from bayescausal.priors.library.errors import ladder_shape
 from bayescausal.priors.node import Node
 from bayescausal.specs.blocks import Block, numbered
-from bayescausal.specs.responses.discrete import Categorical, Count, Ordinal
+from bayescausal.specs.responses.discrete import GRADED_COMPONENTS, Categorical, Count, Graded, Ordinal
 
 
 def _levels(node: Node) -> int:
@@ -18,7 +19,20 @@ def _gaps(node: Node) -> list[Block]:
     return [Block.normal("log gaps", mean, defaults.LOG_GAP, labels)] if labels else []
 
 
-ORDINAL = Family("ordered logit", 1.0, ("binary", "ordinal"), lambda node: Ordinal(_levels(node)), _gaps)
+ORDINAL = Family(
+    "ordered logit",
+    defaults.LEVEL_WEIGHTS["ordered logit"],
+    ("binary", "ordinal"),
+    lambda node: Ordinal(_levels(node)),
+    _gaps,
+)
+GRADED = Family(
+    "graded",
+    defaults.LEVEL_WEIGHTS["graded"],
+    ("ordinal",),
+    lambda node: Graded(_levels(node)),
+    lambda node: _gaps(node) + ladder_shape(GRADED_COMPONENTS),
+)
 CATEGORICAL = Family("softmax", 1.0, ("categorical",), lambda node: Categorical(_levels(node)))
 COUNT = Family(
     "negative binomial",

@@ -15,8 +15,8 @@ def spread(node: Node, parent: int) -> Term:
     if not scale.bends:
         return Term(Block.normal(name, 0, node.priors.spread, numbered(basis.width)), basis)
     cosines, width = cosines_of(node.rows, parent), defaults.SPREAD_REACH * node.priors.spread
-    widths = spread_widths(node.rows, plain_pilot(node), cosines, roughness(), width, defaults.SPREAD_FADING).seen
-    return Term(Block.normal(name, 0, widths, numbered(len(widths))), cosines)
+    widths = spread_widths(node.rows, plain_pilot(node), cosines, roughness(), width, defaults.SPREAD_FADING)
+    return Term(widths.block(name), cosines)
 
 
 LOCATION_SCALE = Mechanism(

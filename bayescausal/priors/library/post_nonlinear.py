@@ -17,13 +17,24 @@ def suits(node: Node) -> bool:
 
 
 def inner_curves(node: Node) -> list[Term]:
-    """Their roughness is judged on the variable's normal scores, since its own tails may hide them."""
+    """The quick fit is on the variable's normal scores, since its own tails may hide them.
+
+    Within a district an edge stays straight. Two warps, a curve and a hidden cause would fit a pair either way round,
+    and the noise in their figures would pass for a direction.
+    """
     if not bendable(node):
         return slopes(node)
     widths = pilot(node, straightened(node.scale, node.warp_knots)).widths
-    return slopes(node) + [bend(node, parent, own.seen, "inner curve") for parent, own in widths.items()]
+    return slopes(node) + [
+        bend(node, parent, own, "inner curve") for parent, own in widths.items() if parent not in node.district
+    ]
 
 
 POST_NONLINEAR = Mechanism(
-    "post-nonlinear", defaults.MECHANISM_WEIGHTS["post-nonlinear"], suits, inner_curves, warped=True
+    "post-nonlinear",
+    defaults.MECHANISM_WEIGHTS["post-nonlinear"],
+    suits,
+    inner_curves,
+    warped=True,
+    takes_hidden_causes=True,
 )

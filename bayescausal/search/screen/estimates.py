@@ -9,8 +9,8 @@ from scipy.special import xlogy
 
 from bayescausal.graphs.units import Unit
 from bayescausal.graphs.walks import reachable
+from bayescausal.inference.models import Models
 from bayescausal.priors.choices import chosen_mechanisms
-from bayescausal.priors.models import Models
 from bayescausal.search.screen.features import Features
 from bayescausal.search.screen.moments import fit_district, fit_loop
 from bayescausal.search.screen.regressions import Basis, Design, error_shapes, regress
@@ -31,7 +31,7 @@ class Screen:
         self.row_count, self._fineness = len(rows), fineness(models)[order]
         self.features = features = Features(rows, order, curved)
         columns = [rows.table.columns[position] for position in order[: len(rows.table.names)]]
-        self.is_measured = [column.kind == "continuous" and column.atom is None for column in columns]
+        self.is_measured = [column.is_measured for column in columns]
         self._shapes = [
             error_shapes()[: None if measured and settings.noise_of(column.name) != "gaussian" else 0]
             for column, measured in zip(columns, self.is_measured, strict=True)

@@ -12,6 +12,11 @@ from bayescausal.specs.responses.noises import Mixture, Noise
 from bayescausal.specs.terms import Affine
 
 
+def mean_ramp(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
+    """The mean of max(0, a Normal variable)."""
+    return mean * ndtr(mean / sd) + sd * np.exp(-((mean / sd) ** 2) / 2) / np.sqrt(2 * np.pi)
+
+
 @dataclass(frozen=True, eq=False)
 class Continuous(Response):
     """Its two predictors are the location and the log scale of the standardised variable."""
@@ -38,10 +43,14 @@ class Continuous(Response):
         """The inverse of `latent`."""
         return self.standard.centre + self.standard.spread * latent
 
+    def log_slope(self, xp: Namespace, value: Array, shape: Array) -> Array:
+        """Of `latent`, in the data's units."""
+        return np.array(-np.log(self.standard.spread))
+
     def log_density(self, xp: Namespace, value: Array, predictors: Array, shape: Array) -> Array:
         error = self.latent(xp, value, shape) - predictors[..., 0]
         standard = self.noise.log_density(xp, error, xp.exp(predictors[..., 1]), self.floor, shape)
-        return standard - np.log(self.standard.spread)
+        return standard + self.log_slope(xp, value, shape)
 
     def draw(self, rng: np.random.Generator, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
         error = self.noise.draw(rng, np.exp(predictors[..., 1]), self.floor, shape)
@@ -115,19 +124,16 @@ class Warped(Continuous):
         total = self.knots[0] + slopes[..., 0] * (latent - knots[..., 0])
         for k in range(self.pieces - 1):
             past = latent - knots[..., k]
-            if sd is None:
-                ramp = xp.maximum(past, 0)
-            else:
-                ramp = past * ndtr(past / sd) + sd * np.exp(-((past / sd) ** 2) / 2) / np.sqrt(2 * np.pi)
+            ramp = xp.maximum(past, 0) if sd is None else mean_ramp(past, sd)
             total += (slopes[..., k + 1] - slopes[..., k]) * ramp
         return super().value(xp, total, shape)
 
     def value(self, xp: Namespace, latent: Array, shape: Array) -> Array:
         return self._ramps(xp, latent, shape)
 
-    def log_density(self, xp: Namespace, value: Array, predictors: Array, shape: Array) -> Array:
-        log_slope = (self.holds(self.standard.of(value)) * self._log_slopes(shape)).sum(-1)
-        return super().log_density(xp, value, predictors, shape) + log_slope
+    def log_slope(self, xp: Namespace, value: Array, shape: Array) -> Array:
+        own = (self.holds(self.standard.of(value)) * self._log_slopes(shape)).sum(-1)
+        return super().log_slope(xp, value, shape) + own
 
     def mean(self, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
         weight, mean, sd = self.noise.moments(NUMPY, np.exp(predictors[..., 1]), self.floor, shape)

@@ -8,6 +8,7 @@ from scipy import special
 
 from bayescausal.specs.arrays import NUMPY, Array, Namespace, log_sigmoid, pick, take_last
 from bayescausal.specs.responses.base import Response
+from bayescausal.specs.responses.noises import Mixture
 
 
 class Ordered(Response):
@@ -85,6 +86,25 @@ class Ordinal(Levels):
         cuts = self.cut_points(xp, shape)
         low, high, centre = cuts[..., :-1], cuts[..., 1:], predictors[..., :1]
         return log_sigmoid(xp, centre - low) + log_sigmoid(xp, high - centre) + xp.log1p(-xp.exp(low - high))
+
+
+GRADED_COMPONENTS, GRADED_SCALE = 3, 1.8  # as wide as the logistic, so that the two share their priors
+
+
+class Graded(Ordinal):
+    """Levels that are cuts of a value with a mixture error. Its shape parameters follow the log gaps."""
+
+    name = "graded"
+
+    def log_probabilities(self, xp: Namespace, predictors: Array, shape: Array) -> Array:
+        errors = self.cut_points(xp, shape) - predictors[..., :1]
+        low, high, ladder = errors[..., :-1], errors[..., 1:], shape[..., None, self.size - 2 :]
+        side = xp.where(low + high > 0, 1.0, -1.0)  # the nearer tail keeps the difference exact
+        tails = [
+            Mixture(GRADED_COMPONENTS).tails(xp, end, side, np.array(GRADED_SCALE), 0.0, ladder).sum(-1)
+            for end in (low, high)
+        ]
+        return xp.log(side * (tails[0] - tails[1]) + 1e-300)
 
 
 class Categorical(Levels):

@@ -48,9 +48,13 @@ class Mixture(Noise):
         parts = xp.log(weight / sd) - ((error[..., None] - mean) / sd) ** 2 / 2
         return xp.logsumexp(parts, axis=-1) - np.log(2 * np.pi) / 2
 
+    def tails(self, xp: Namespace, error: Array, side: Array, scale: Array, floor: float, shape: Array) -> Array:
+        """Each component's probability above the error where `side` is 1, and below it where that is -1."""
+        weight, mean, sd = self.moments(xp, scale, floor, shape)
+        return weight * xp.erfc(side[..., None] * (error[..., None] - mean) / sd / np.sqrt(2.0)) / 2
+
     def cdf(self, error: np.ndarray, scale: np.ndarray, floor: float, shape: np.ndarray) -> np.ndarray:
-        weight, mean, sd = self.moments(NUMPY, scale, floor, shape)
-        return (weight * special.ndtr((error[..., None] - mean) / sd)).sum(-1)
+        return self.tails(NUMPY, error, -np.ones(()), scale, floor, shape).sum(-1)
 
     def draw(self, rng: np.random.Generator, scale: np.ndarray, floor: float, shape: np.ndarray) -> np.ndarray:
         weight, *moments = ladder.components_of(NUMPY, shape, self.components)

@@ -14,8 +14,9 @@ from bayescausal.specs.arrays import Array
 from bayescausal.specs.hidden import HiddenCause
 from bayescausal.specs.plain import to_records
 from bayescausal.specs.responses.base import Response
+from bayescausal.specs.responses.bounded import Bounded
 from bayescausal.specs.responses.continuous import Continuous, Warped
-from bayescausal.specs.responses.discrete import Categorical, Count, Ordinal
+from bayescausal.specs.responses.discrete import Categorical, Count, Graded, Ordinal
 from bayescausal.specs.responses.inflated import Inflated
 from bayescausal.specs.responses.noises import (
     GeneralisedGaussian,
@@ -90,6 +91,8 @@ def _native(response: Response, predictors: Array, shape: Array, count: Array) -
         return pm.Bernoulli.dist(logit_p=first, size=count)
     if type(response) is Ordinal:
         return pm.OrderedLogistic.dist(first, response.cut_points(pt, shape)[..., 1:-1], size=count)
+    if type(response) is Graded:
+        return pm.Categorical.dist(logit_p=response.log_probabilities(pt, predictors, shape), size=count)
     if type(response) is Categorical:
         return pm.Categorical.dist(logit_p=predictors, size=count)
     if type(response) is Count:
@@ -107,6 +110,8 @@ def _drawn(response: Response, is_discrete: bool, given: Any) -> Array:
         inflated = pm.Bernoulli.dist(logit_p=predictors[..., -1], size=count)
         ordinary = distribution(response.base, is_discrete, predictors, shape, count)
         return pt.where(inflated, pt.as_tensor(response.atom).astype(ordinary.dtype), ordinary)
+    if type(response) is Bounded:
+        return response.recorded(pt, distribution(response.base, is_discrete, predictors, shape, count))
     if type(response) is Warped:
         latent = _error(response.noise, predictors[..., 0], pt.exp(predictors[..., 1]), response.floor, shape, count)
         return response.value(pt, latent, shape)
@@ -169,4 +174,4 @@ def hidden_distribution(cause: HiddenCause, shape: Array, count: Array) -> Array
         return pm.MvStudentT.dist(cause.freedom, mu=np.zeros(cause.width), chol=np.eye(cause.width), size=count)
     if cause.kind == "student-t":
         return pm.StudentT.dist(cause.freedom, mu=0, sigma=1, size=count)
-    return _error(Mixture(cause.components), pt.zeros(()), pt.ones(()), 0.0, shape, count)
+    return _error(Mixture(cause.components), pt.zeros(()), pt.ones(()), cause.floor, shape, count)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
@@ -42,9 +43,13 @@ def _variable(name: str, block: Block, sd: Array = None) -> Array:
     model, size = pm.modelcontext(None), (len(block.labels),) if block.labels else ()
     if name not in model.named_vars:
         mean, sd = block.mean.reshape(size), block.sd.reshape(size) if sd is None else sd
-        prior = block.own.to_pymc(size) if block.own else pm.Normal.dist(mean, sd, size=size)
+        if block.widths is not None:
+            choices = pm.MvNormal.dist(mean, chol=block.widths[..., None] * np.eye(len(mean)))
+            prior = pm.Mixture.dist(np.full(len(block.widths), 1 / len(block.widths)), choices)
+        else:
+            prior = block.own.to_pymc(size) if block.own else pm.Normal.dist(mean, sd, size=size)
         model.register_rv(prior, name, dims=(dimension(name, block.labels),) if size else None)
-    values = pt.atleast_1d(model[name])
+    values = pt.specify_shape(pt.atleast_1d(model[name]), block.mean.shape)  # a mixture does not keep its length
     return values / block.own_unit if block.own_in_units else values
 
 

@@ -6,8 +6,10 @@ from functools import lru_cache, partial
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.units import Unit
-from bayescausal.priors.choices import all_families
-from bayescausal.priors.forms import forms_of, usable_mechanisms
+from bayescausal.inference.fitting import approximated
+from bayescausal.inference.score import Score
+from bayescausal.priors.choices import all_families, usable_mechanisms
+from bayescausal.priors.forms import forms_of
 from bayescausal.priors.settings import Settings
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Spec
@@ -23,13 +25,23 @@ class Models:
         if not kept:
             _check_choices(table, settings)
         self.rows = Rows(table)
-        self._made = lru_cache(_REMEMBERED)(partial(forms_of, self.rows, settings))
+        self._made = lru_cache(_REMEMBERED)(partial(forms_of, self.rows, settings, self._likeliest))
+        self._glances: dict[Unit, Score] = {}
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Models, (self.table, self.settings, self.kept)
 
     def __getitem__(self, unit: Unit) -> tuple[Spec, ...]:
         return self.kept.get(unit) or self._made(unit)
+
+    def glance(self, single: Unit) -> Score:
+        """At one variable's forms. It draws nothing at random, so a district's specs can rest on it."""
+        if single not in self._glances:
+            self._glances[single] = approximated(self[single], self.rows, seed=0)
+        return self._glances[single]
+
+    def _likeliest(self, single: Unit) -> Spec:
+        return self[single][self.glance(single).best[0]]
 
     def check_prior_names(self, units: Iterable[Unit]) -> None:
         """A prior for a parameter that no form has is a typo."""

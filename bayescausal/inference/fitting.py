@@ -1,0 +1,135 @@
+"""Laplace's approximation for each of a unit's forms, with little work spent on those that cannot matter."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayescausal.inference.conjugate import Conjugate
+from bayescausal.inference.kernels.layout import Family
+from bayescausal.inference.modes import climb, refitted, rough_log_mass
+from bayescausal.inference.packing import kernel_of
+from bayescausal.inference.proposal import log_sum_exp
+from bayescausal.inference.score import Effort, Score, SpecScore
+from bayescausal.inference.starts import Guess, as_apart, carried_over, first_guess, humped, reshaped, scattered
+from bayescausal.inference.target import Target
+from bayescausal.specs.rows import Rows
+from bayescausal.specs.spec import Spec
+
+_NEGLIGIBLE = 5.0  # nats behind the unit's best form
+_STARTS = {Effort.GLANCE: 4, Effort.LAPLACE: 6, Effort.PRECISE: 16}
+# How many nats the closed form may gain by other widths before the form is fitted again under them.
+REACH = {Effort.GLANCE: 8.0, Effort.LAPLACE: 4.0, Effort.SAMPLED: 2.0, Effort.PRECISE: 1.0}
+# Laplace's approximation has no error estimate of its own. These are its typical distances from sampling.
+_LAPLACE_ERROR, _DISTRICT_LAPLACE_ERROR, _ABANDONED_ERROR = 0.4, 1.5, 3.0
+
+Fitted = tuple[Spec, np.ndarray]  # a form and its best mode
+
+
+def generator(spec: Spec, seed: int, purpose: int) -> np.random.Generator:
+    """Keyed by names, so that neither the order of the columns nor that of the work matters."""
+    return np.random.default_rng([seed, purpose, zlib.crc32("\n".join([spec.name, *spec.places]).encode())])
+
+
+def _unfitted(spec: Spec) -> SpecScore:
+    return SpecScore(np.log(spec.weight), -np.inf, 0.0, ())
+
+
+def approximated(
+    specs: Sequence[Spec], rows: Rows, seed: int, earlier: Score | None = None, alone: Sequence[Fitted] = ()
+) -> Score:
+    """A glance or, given one, the next level of effort. `alone` has a district's members without the hidden causes."""
+    effort = Effort.LAPLACE if earlier else Effort.GLANCE
+    scores = list(earlier.specs) if earlier else [_unfitted(spec) for spec in specs]
+    for index, spec in enumerate(specs):
+        best = max(score.log_weight + score.log_evidence for score in scores)
+        hopeless = best - _NEGLIGIBLE - scores[index].log_weight
+        if earlier and scores[index].modes and scores[index].log_evidence < hopeless - 10 * (1 + len(spec.causes)):
+            continue
+        if not earlier and (_can_wait(spec, specs[0], alone) or _is_too_skewed_for(spec, specs, scores)):
+            continue
+        alike = [
+            (other, score)
+            for other, score in zip(specs[:index], scores, strict=False)
+            if spec.causes and score.modes and [c.name for c in other.causes] == [c.name for c in spec.causes]
+        ]
+        guides = [(other, score.modes[0]) for other, score in sorted(alike, key=lambda pair: pair[1].log_evidence)[-1:]]
+        scores[index] = fit(
+            Target.of(spec, rows), scores[index], alone if spec.as_apart else guides, effort, hopeless, seed
+        )
+    return Score(tuple(scores))
+
+
+def _can_wait(spec: Spec, first: Spec, alone: Sequence[Fitted]) -> bool:
+    """Whether a glance leaves out a district's form. Curves that no member needs alone are seldom needed together."""
+    is_straight = all(own.mechanism == first.mechanism or not own.equations[0].parents for own, _ in alone)
+    needless_curves = bool(alone) and is_straight and spec.mechanism != first.mechanism and not spec.is_warped
+    return spec.hidden != first.hidden or spec.as_apart or needless_curves
+
+
+def _is_too_skewed_for(spec: Spec, specs: Sequence[Spec], scores: list[SpecScore]) -> bool:
+    """Whether a symmetric family can be passed over, given a mixture and a Gaussian that come before it."""
+    symmetric = kernel_of(spec.equations[0].base) in (Family.LAPLACE, Family.STUDENT, Family.GENERALISED)
+    if not symmetric or [each.equations[0].base.name for each in specs[:2]] != ["mixture", "gaussian"]:
+        return False
+    skew = specs[0].take(scores[0].modes[0], specs[0].equations[0].shapes[0])[1]
+    is_alike = spec.equations[0].change == specs[0].equations[0].change
+    return bool(is_alike and abs(skew) > 0.6 and scores[0].log_evidence > scores[1].log_evidence + 4 * _NEGLIGIBLE)
+
+
+def _joint_starts(
+    target: Target, guess: Guess, guides: Sequence[Fitted], count: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    spec = target.spec
+    if spec.as_apart:
+        return [as_apart(spec, guess, guides)] if guides else list(scattered(spec, guess, rng, 2))
+    starts = list(scattered(spec, guess, rng, count))
+    if guides:  # whose variables are as they were recorded
+        starts.append(
+            carried_over(spec, first_guess(target, straighten=False) if spec.is_warped else guess, *guides[0])
+        )
+    return starts
+
+
+def _lone_starts(target: Target, guess: Guess, effort: Effort, seed: int) -> list[np.ndarray]:
+    spec, base, starts = target.spec, target.spec.equations[0].base, []
+    if kernel_of(base) == Family.MIXTURE and base.size > 1:
+        flatness = guess.theta[spec.span(spec.equations[0].shapes[0])][0]
+        if flatness > 0.4 or effort > Effort.GLANCE:
+            starts.append(humped(spec, guess))
+        if effort == Effort.PRECISE:
+            starts += list(reshaped(spec, guess, generator(spec, seed, effort), _STARTS[effort] // 2))
+    if spec.is_warped and effort > Effort.GLANCE:
+        starts.append(first_guess(target, straighten=False).theta)
+    return starts
+
+
+def fit(
+    target: Target, known: SpecScore, guides: Sequence[Fitted], effort: Effort, hopeless: float, seed: int
+) -> SpecScore:
+    """Laplace's approximation, from any modes that are known and from new starts."""
+    spec = target.spec
+    if spec.conjugate:
+        exact = Conjugate.of(target)
+        return SpecScore(known.log_weight, exact.log_evidence, 0.0, (exact.mode,), sampled=True)
+    guess, starts = first_guess(target), list(known.modes)
+    if len(spec.equations) > 1:
+        count = _STARTS[effort] if spec.is_closed or spec.is_loop else _STARTS[effort] // 2
+        if guides:
+            count = count // 2 if known.log_evidence > hopeless else 1
+        starts += _joint_starts(target, guess, guides, count, generator(spec, seed, effort))
+    else:
+        starts = [*(starts or [guess.theta]), *_lone_starts(target, guess, effort, seed)]
+    # The climb does not see what other widths would gain. A form that has already shown it is never given up.
+    hopeless = -np.inf if known.log_evidence > hopeless else hopeless - _NEGLIGIBLE * spec.is_warped
+    peaks = climb(target, guess, np.array(starts), hopeless - 5 * bool(spec.causes))
+    value, theta, covariance = peaks[0]
+    rough = rough_log_mass(value, covariance)
+    if rough < hopeless - 3 * bool(spec.causes) or value == -np.inf:
+        return SpecScore(known.log_weight, rough, _ABANDONED_ERROR, (spec.from_normal(theta),))
+    _, modes, symmetry = refitted(target, guess, peaks, REACH[effort])
+    log_evidence = log_sum_exp(np.array([mode.log_evidence for mode in modes])) + symmetry.log_copies
+    error = _DISTRICT_LAPLACE_ERROR if spec.causes else _LAPLACE_ERROR
+    return SpecScore(
+        known.log_weight, float(log_evidence), error, tuple(spec.from_normal(mode.theta) for mode in modes)
+    )

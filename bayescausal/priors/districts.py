@@ -1,0 +1,188 @@
+"""The forms of a district: variables that hidden causes tie together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from bayescausal.errors import InputError, LimitError
+from bayescausal.graphs.units import Unit
+from bayescausal.priors import defaults
+from bayescausal.priors.choices import Family, Mechanism, suited_families, usable_mechanisms
+from bayescausal.priors.equations import equation, owned, with_own_prior
+from bayescausal.priors.library.errors import GAUSSIAN, MIXTURE, ladder_shape
+from bayescausal.priors.library.linear import LINEAR
+from bayescausal.priors.node import Node
+from bayescausal.priors.records import Record, records
+from bayescausal.priors.settings import Priors
+from bayescausal.specs.blocks import Block
+from bayescausal.specs.hidden import MOST_GRID_CAUSES, HiddenCause, Kind
+from bayescausal.specs.responses.continuous import Continuous
+from bayescausal.specs.responses.inflated import Inflated
+from bayescausal.specs.spec import Change, Equation, Spec
+
+MOST_SOURCES = 10  # variables and hidden causes in a district, for the closed form
+
+
+def _mechanisms(nodes: list[Node]) -> dict[tuple[Mechanism, ...], Mechanism]:
+    """The members' mechanisms in each form, and the one that names it. Members take it together where they can."""
+    suited = []
+    for node in nodes:
+        chosen = usable_mechanisms(node.settings, node.name)
+        if not any(each.takes_hidden_causes for each in chosen):
+            raise InputError(
+                f"The {chosen[0].name} mechanism does not combine with hidden causes. Add 'linear' to the "
+                f"mechanisms of {node.name!r}, or leave out the hidden causes (confounders=False)."
+            )
+        suited.append([each for each in chosen if each.takes_hidden_causes and each.suits(node)] or [LINEAR])
+    shared = sorted({each for own in suited for each in own}, key=lambda each: (-each.weight, each.name))
+    choices = [tuple(each if each in own else own[0] for own in suited) for each in shared]
+    return {choice: min(choice, key=lambda each: each.weight) for choice in choices}
+
+
+def _noises(nodes: list[Node], closed: bool) -> dict[tuple[Family, ...], float]:
+    families = [suited_families(node) for node in nodes]
+    if not closed or all(len(own) == 1 for own in families):
+        return {tuple(own[0] for own in families): 1.0}
+    # All Gaussian is no likelier with a hidden cause than without, or Gaussian columns would seem to share one.
+    gaussian = GAUSSIAN.weight ** sum(len(own) > 1 for own in families)
+    return {
+        tuple(family if len(own) > 1 else own[0] for own in families): weight
+        for family, weight in ((MIXTURE, 1 - gaussian), (GAUSSIAN, gaussian))
+    }
+
+
+def _records(nodes: list[Node], families: tuple[Family, ...]) -> dict[tuple[Record, ...], float]:
+    """Each member's first choice, and then clipping for all that can be clipped."""
+    own = [records(node, family.response(node)) for node, family in zip(nodes, families, strict=True)]
+    first = tuple(next(iter(each)) for each in own)
+    clipped = tuple("clipped" if "clipped" in each else other for each, other in zip(own, first, strict=True))
+    return (
+        {first: 1.0} if clipped == first else {first: 1 - defaults.CLIPPING_WEIGHT, clipped: defaults.CLIPPING_WEIGHT}
+    )
+
+
+def shared_forms(nodes: list[Node], unit: Unit, change: Change) -> Iterator[Spec]:
+    """Those in which the members take a mechanism and a kind of error together."""
+    hidden, measured = nodes[0].settings.hidden, all(node.is_measured for node in nodes)
+    closed = measured and all({MIXTURE, GAUSSIAN} & {*suited_families(node)} for node in nodes)
+    noises = _noises(nodes, closed)
+    for (mechanisms, named), families in product(_mechanisms(nodes).items(), noises):
+        if named.warped and len(noises) > 1 and families != next(iter(noises)):
+            continue  # as with one variable, a warp goes with a mixture
+        counts: dict[int | str, float] = {1 if hidden == "auto" else hidden: 1.0}
+        if hidden == "auto" and closed and MIXTURE in families and named is LINEAR:
+            counts = {count: w for count, w in defaults.HIDDEN_WEIGHTS.items() if _is_affordable(unit, count)}
+        for (count, count_weight), (written, weight) in product(counts.items(), _records(nodes, families).items()):
+            copies = 1 if count == "mixed" else int(count)
+            size = len(unit.hidden) * copies
+            components = defaults.DISTRICT_COMPONENTS[closed and len(nodes) + size > 3]
+            equations = tuple(
+                equation(replace(node, components=components, district=unit.members), mechanism, family, change, record)
+                for node, mechanism, family, record in zip(nodes, mechanisms, families, written, strict=True)
+            )
+            kind: Kind = "mixed" if count == "mixed" else "mixture" if closed or not measured else "student-t"
+            # Levels alone say too little of a cause's shape, and a grid over several causes is too coarse for one.
+            is_shaped = MIXTURE in families and (closed or size == 1)
+            causes = _causes(nodes, unit, equations, kind, components if is_shaped else 1, copies)
+            if not closed and causes[0].is_shaped:
+                causes = (replace(causes[0], floor=defaults.GRID_CAUSE_FLOOR),)
+            yield Spec(named.weight * noises[families] * count_weight * weight, named.name, equations, causes)
+
+
+def apart_form(nodes: list[Node], unit: Unit, alone: Sequence[Spec], shared: Sequence[Spec]) -> Spec | None:
+    """The members' own forms with Gaussian hidden causes, so that at zero loadings the district is its members apart.
+
+    It is one term of the sum over all their combinations, and has only that term's weight.
+    """
+    equations = tuple(
+        _with_own_scale(equation(node, LINEAR, GAUSSIAN, "same") if spec.conjugate else spec.equations[0])
+        for node, spec in zip(nodes, alone, strict=True)
+    )
+    weight, rarest = defaults.APART_WEIGHT * prod(spec.weight for spec in alone), min(alone, key=lambda s: s.weight)
+    spec = Spec(weight, rarest.mechanism, equations, _causes(nodes, unit, equations, "mixture", 1, 1), as_apart=True)
+    return None if _is_too_large(spec) or _kinds(spec) in map(_kinds, shared) else spec
+
+
+def _with_own_scale(lone: Equation) -> Equation:
+    """The shared forms have another prior on the log scale, so this one needs another name."""
+    if not isinstance(lone.base, Continuous):
+        return lone
+    location, spread, *rest = lone.predictors
+    level, *terms = spread.terms
+    renamed = replace(level, block=replace(level.block, name=f"{level.block.name} (as apart)"))
+    return replace(lone, predictors=(location, replace(spread, terms=(renamed, *terms)), *rest))
+
+
+def _kinds(spec: Spec) -> list[tuple[object, ...]]:
+    return [(each.mechanism, each.response.name, each.response.size, each.change) for each in spec.equations]
+
+
+def _is_affordable(unit: Unit, count: int | str) -> bool:
+    """Several hidden causes behind one `<->`, or the mixed model, are averaged over in small districts only."""
+    return count == 1 or (len(unit.hidden) == 1 and len(unit.members) + (2 if count == "mixed" else int(count)) <= 5)
+
+
+def _causes(
+    nodes: list[Node], unit: Unit, equations: tuple[Equation, ...], kind: Kind, components: int, copies: int
+) -> tuple[HiddenCause, ...]:
+    return tuple(
+        _hidden_cause(equations, children, kind, components, copy, copies, nodes[0].priors)
+        for children in sorted(unit.hidden, key=lambda group: sorted(nodes[0].rows.names[j] for j in group))
+        for copy in range(copies)
+    )
+
+
+def _hidden_cause(
+    equations: tuple[Equation, ...], children: tuple[int, ...], kind: Kind, components: int, copy: int, copies: int,
+    priors: Priors,
+) -> HiddenCause:  # fmt: skip
+    loaded = [
+        ((member, place), equation.name + predictor.role, predictor.stretch)
+        for member, equation in enumerate(equations)
+        for place, predictor in enumerate(equation.predictors)
+        if predictor.stretch and equation.position in children
+    ]
+    targets, labels, stretches = zip(*loaded, strict=True)
+    name = " <-> ".join(equation.name for equation in equations if equation.position in children)
+    name += " intercepts" if kind == "mixed" else f" hidden {copy + 1} of {copies}" if copies > 1 else " hidden"
+    name += " (gaussian)" * (kind == "mixture" and components == 1)
+    # Forms share a parameter of the same name, and an excess has a loading of its own.
+    name += "".join(f" with excess {each.name}" for each in equations if isinstance(each.response, Inflated))
+    # Several causes share the variance that one would have.
+    widths = (
+        priors.loading * np.array(stretches) / np.sqrt(copies) * (1 if kind == "mixture" else defaults.HEAVY_LOADING)
+    )
+    shapes, freedom = [block.stretched(priors.shape) for block in ladder_shape(components)], defaults.HEAVY_FREEDOM
+    if kind == "mixed":
+        components, freedom = defaults.MIXED_NODES, defaults.MIXED_FREEDOM
+        shapes = [Block.normal("log spread", np.log(widths * defaults.MIXED_SPREAD), defaults.MIXED_LOG_SPREAD, labels)]
+    blocks = [
+        with_own_prior(owned(each, name), priors) for each in (Block.normal("loading", 0, widths, labels), *shapes)
+    ]
+    return HiddenCause(name, kind, components, children, targets, blocks[0], tuple(blocks[1:]), freedom)
+
+
+def _is_too_large(spec: Spec) -> bool:
+    if spec.is_closed:
+        return bool(np.prod(spec.source_sizes, dtype=float) > 2**MOST_SOURCES)
+    return sum(cause.width for cause in spec.causes) > MOST_GRID_CAUSES
+
+
+def check_size(spec: Spec) -> None:
+    """Refuse a district whose hidden causes the engine cannot integrate out in reasonable time."""
+    if not _is_too_large(spec):
+        return
+    names = ", ".join(equation.name for equation in spec.equations)
+    remedy = "Merge hidden causes, as in '(u) -> a, b, c', or leave some out."
+    if spec.is_closed:
+        raise LimitError(
+            f"Hidden causes tie together {names}. With mixture errors, the limit is {MOST_SOURCES} variables and "
+            f"hidden causes in one district. {remedy} noise='gaussian' has no such limit."
+        )
+    raise LimitError(
+        f"Hidden causes tie together {names}. With discrete columns or this error family, the limit is "
+        f"{MOST_GRID_CAUSES} hidden causes in one district. {remedy}"
+    )
