@@ -10,7 +10,7 @@ from bayescausal.inference.symmetry import Symmetry
 from bayescausal.inference.target import Target
 from bayescausal.inference.widths import Summed, sum_over_widths
 
-SEARCH_ROWS = 2000  # modes are sought on about this many rows, and then polished on all
+_SEARCH_ROWS, _GRID_SEARCH_ROWS = 2000, 450  # modes are sought on about this many rows, and then polished on all
 _HEAT_STEPS, _STEPS, _REFITS = 14, 150, 3
 _WINDOW = 5.0  # nats below the best mode at which another stops mattering
 _SAME_MODE = 3.5  # posterior standard deviations
@@ -32,7 +32,7 @@ class Mode:
 
 def climb(target: Target, guess: Guess, starts: np.ndarray, hopeless: float, race: bool = True) -> list[Peak]:
     """The better peaks that the starts lead to, best first. In a race, half of them are dropped after a few steps."""
-    thin = target.thinned(SEARCH_ROWS)
+    thin = target.thinned(_GRID_SEARCH_ROWS if target.is_on_grid else _SEARCH_ROWS)
     ratio = target.row_count / thin.row_count
     points, covariances = target.starting_at(starts, guess.covariance * ratio)
     if race and len(points) > 3:
@@ -75,10 +75,12 @@ def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
     prior_sd, size = target.prior_sd, target.size
     variances, axes = np.linalg.eigh(covariance / np.outer(prior_sd, prior_sd))
     root = prior_sd[:, None] * axes * np.sqrt(np.clip(variances, 1e-14, 1))
+    steps = np.array([0.3] if target.is_on_grid else [0.7, -0.7])  # a grid is dear, and smooth enough for one side
     for attempt in range(3):
-        values, gradients = target.with_gradient(theta + 0.7 * np.vstack([np.zeros(size), root.T, -root.T]))
-        curvature = (gradients[size + 1 :] - gradients[1 : size + 1]) @ root / 1.4
-        too_far = np.where(np.isfinite(values[1:]).reshape(2, -1).all(0), curvature.diagonal(), 25.0)
+        values, gradients = target.with_gradient(theta + np.vstack([np.zeros(size), *np.multiply.outer(steps, root.T)]))
+        changes = (gradients[0] - gradients[1:]).reshape(len(steps), size, size)
+        curvature = (changes / steps[:, None, None]).mean(0) @ root
+        too_far = np.where(np.isfinite(values[1:]).reshape(-1, size).all(0), curvature.diagonal(), 25.0)
         if too_far.max() < 6 or attempt == 2:
             break
         root = root / np.sqrt(np.maximum(too_far / 2, 1))

@@ -39,6 +39,10 @@ class Target:
         return self.layout.prior.shape[1]
 
     @property
+    def is_on_grid(self) -> bool:
+        return len(self.layout.nodes) > 1
+
+    @property
     def prior_sd(self) -> np.ndarray:
         return self.layout.prior[1]
 

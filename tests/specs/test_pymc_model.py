@@ -77,14 +77,15 @@ def initial_point(model):
         ("y", "laplace", "Laplace"),
         ("y", "student-t", "StudentT"),
         ("y", "mixture", "Mixture"),
-        ("binary", "laplace", "Bernoulli"),
-        ("grade", "laplace", "Categorical"),
-        ("colour", "laplace", "Categorical"),
-        ("count", "laplace", "Mixture"),
+        ("binary", "auto", "Bernoulli"),
+        ("grade", "ordered logit", "Categorical"),
+        ("grade", "graded", "Categorical"),
+        ("colour", "auto", "Categorical"),
+        ("count", "auto", "Mixture"),
     ],
 )
 def test_distributions_are_pymcs_own(every_kind, column, noise, family):
-    model = bc.model(every_kind, f"x -> {column}", mechanisms="linear", noise=noise)
+    model = bc.model(every_kind, f"x -> {column}", mechanisms="linear", noise={"x": "laplace", column: noise})
     assert type(model[column].owner.op) is getattr(pm, family).rv_type
     assert {data.name for data in model.data_vars} == {"x data", f"{column} data"}
 
