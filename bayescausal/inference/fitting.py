@@ -14,7 +14,7 @@ from bayescausal.inference.score import Effort, Score, SpecScore
 from bayescausal.inference.starts import Guess, as_apart, carried_over, first_guess, humped, reshaped, scattered
 from bayescausal.inference.target import Target
 from bayescausal.specs.rows import Rows
-from bayescausal.specs.spec import Equation, Spec
+from bayescausal.specs.spec import Spec
 
 _NEGLIGIBLE = 5.0  # nats behind the unit's best form
 _STARTS = {Effort.GLANCE: 4, Effort.LAPLACE: 6, Effort.PRECISE: 16}
@@ -62,16 +62,10 @@ def approximated(
 
 def _can_wait(spec: Spec, first: Spec, alone: Sequence[Fitted]) -> bool:
     """Whether a glance leaves out a district's form. Curves and records that no member takes alone seldom win."""
-    if spec.hidden != first.hidden or spec.as_apart:
-        return True
-    lone = [own.equations[0] for own, _ in alone]
-    is_straight = all(each.mechanism == first.mechanism or not each.parents for each in lone)
+    is_straight = all(own.mechanism == first.mechanism or not own.equations[0].parents for own, _ in alone)
     needless_curves = is_straight and spec.mechanism != first.mechanism and not spec.is_warped
-    return bool(lone) and (needless_curves or _is_clipped(spec.equations) != _is_clipped(lone))
-
-
-def _is_clipped(equations: Sequence[Equation]) -> bool:
-    return any(each.bounded and each.bounded.clips for each in equations)
+    other_records = [each.record for each in spec.equations] != [each.record for each in first.equations]
+    return bool(alone) and (spec.hidden != first.hidden or spec.as_apart or needless_curves or other_records)
 
 
 def _is_too_skewed_for(spec: Spec, specs: Sequence[Spec], scores: list[SpecScore]) -> bool:

@@ -26,6 +26,11 @@ class OwnModel(NamedTuple):
 
 def require_same_data(name: str, model: Any, table: Table) -> None:
     """Evidences compare only on the same values: rescaling a column alone moves one by a nat or so for each row."""
+    for column in (column for column in table.columns if column.is_censored):
+        raise InputError(
+            f"Column {column.name!r} has censored cells, and nothing shows whether the model {name!r} keeps to their "
+            "limits. Evidences compare only on the same data, so give those cells numbers or leave them empty."
+        )
     observed = [np.ravel(model.rvs_to_values[variable].eval()) for variable in model.observed_RVs]
     seen = np.sort(np.concatenate([[], *observed]))
     values = table.values[:, : len(table.names)]

@@ -15,13 +15,13 @@ from bayescausal.priors.equations import equation, owned, with_own_prior
 from bayescausal.priors.library.errors import GAUSSIAN, MIXTURE, ladder_shape
 from bayescausal.priors.library.linear import LINEAR
 from bayescausal.priors.node import Node
-from bayescausal.priors.records import Record, records
+from bayescausal.priors.records import records
 from bayescausal.priors.settings import Priors
 from bayescausal.specs.blocks import Block
 from bayescausal.specs.hidden import MOST_GRID_CAUSES, HiddenCause, Kind
 from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.responses.inflated import Inflated
-from bayescausal.specs.spec import Change, Equation, Spec
+from bayescausal.specs.spec import Change, Equation, Record, Spec
 
 MOST_SOURCES = 10  # variables and hidden causes in a district, for the closed form
 
@@ -54,17 +54,19 @@ def _noises(nodes: list[Node], closed: bool) -> dict[tuple[Family, ...], float]:
     }
 
 
-def _records(nodes: list[Node], families: tuple[Family, ...]) -> dict[tuple[Record, ...], float]:
-    """Each member's first choice, and then clipping for all that can be clipped."""
+def _records(nodes: list[Node], families: tuple[Family, ...], alone: Sequence[Spec]) -> dict[tuple[Record, ...], float]:
+    """Those that the members take alone, and then their plainest."""
     own = [records(node, family.response(node)) for node, family in zip(nodes, families, strict=True)]
-    first = tuple(next(iter(each)) for each in own)
-    clipped = tuple("clipped" if "clipped" in each else other for each, other in zip(own, first, strict=True))
-    return (
-        {first: 1.0} if clipped == first else {first: 1 - defaults.CLIPPING_WEIGHT, clipped: defaults.CLIPPING_WEIGHT}
+    plainest = tuple(next(iter(each)) for each in own)
+    taken = tuple(
+        record if (record := spec.equations[0].record) in each else other
+        for spec, each, other in zip(alone, own, plainest, strict=True)
     )
+    weights = {chosen: prod(map(dict.__getitem__, own, chosen)) for chosen in (taken, plainest)}
+    return {chosen: weight / sum(weights.values()) for chosen, weight in weights.items()}
 
 
-def shared_forms(nodes: list[Node], unit: Unit, change: Change) -> Iterator[Spec]:
+def shared_forms(nodes: list[Node], unit: Unit, change: Change, alone: Sequence[Spec]) -> Iterator[Spec]:
     """Those in which the members take a mechanism and a kind of error together."""
     hidden, measured = nodes[0].settings.hidden, all(node.is_measured for node in nodes)
     closed = measured and all({MIXTURE, GAUSSIAN} & {*suited_families(node)} for node in nodes)
@@ -75,7 +77,9 @@ def shared_forms(nodes: list[Node], unit: Unit, change: Change) -> Iterator[Spec
         counts: dict[int | str, float] = {1 if hidden == "auto" else hidden: 1.0}
         if hidden == "auto" and closed and MIXTURE in families and named is LINEAR:
             counts = {count: w for count, w in defaults.HIDDEN_WEIGHTS.items() if _is_affordable(unit, count)}
-        for (count, count_weight), (written, weight) in product(counts.items(), _records(nodes, families).items()):
+        for (count, count_weight), (written, weight) in product(
+            counts.items(), _records(nodes, families, alone).items()
+        ):
             copies = 1 if count == "mixed" else int(count)
             size = len(unit.hidden) * copies
             components = defaults.DISTRICT_COMPONENTS[closed and len(nodes) + size > 3]

@@ -7,7 +7,7 @@ import numpy as np
 from bayescausal.priors import defaults
 from bayescausal.priors.choices import Family, Mechanism
 from bayescausal.priors.node import Node
-from bayescausal.priors.records import Record, recorded
+from bayescausal.priors.records import recorded
 from bayescausal.priors.roughness import Roughness, warp_block
 from bayescausal.priors.settings import Priors
 from bayescausal.specs.blocks import Block
@@ -15,7 +15,7 @@ from bayescausal.specs.distribution import Distribution
 from bayescausal.specs.responses.base import Response
 from bayescausal.specs.responses.continuous import Continuous, Warped
 from bayescausal.specs.responses.noises import Mixture
-from bayescausal.specs.spec import Change, Equation, Predictor
+from bayescausal.specs.spec import Change, Equation, Predictor, Record
 from bayescausal.specs.terms import Constant, Groups, Product, Shifted, Term
 
 _CONSTANT = Constant()

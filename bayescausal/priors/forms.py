@@ -26,18 +26,18 @@ def forms_of(rows: Rows, settings: Settings, likeliest: Callable[[Unit], Spec], 
     ]
     nodes.sort(key=lambda node: node.name)
     changes: dict[Change, float] = defaults.CHANGE_WEIGHTS if rows.table.group_labels else {"same": 1.0}
+    alone = [likeliest(Unit.single(node.position, tuple(sorted(node.parents)))) for node in nodes if unit.hidden]
     weighted = []
     for change, weight in changes.items():
         if unit.is_loop and change == "different":
             continue
         if unit.hidden:
-            found = list(shared_forms(nodes, unit, change))
+            found = list(shared_forms(nodes, unit, change, alone))
         else:
             found = [_loop_form(nodes, change)] if unit.is_loop else list(_single_forms(nodes[0], change))
         weighted += [(spec, weight * spec.weight / sum(each.weight for each in found)) for spec in found]
     apart = None
     if unit.hidden and settings.hidden == "auto":
-        alone = [likeliest(Unit.single(node.position, tuple(sorted(node.parents)))) for node in nodes]
         apart = apart_form(nodes, unit, alone, [spec for spec, _ in weighted])
     share = (1 - (apart.weight if apart else 0)) / sum(weight for _, weight in weighted)
     specs = (*(replace(spec, weight=share * weight) for spec, weight in weighted), *filter(None, [apart]))

@@ -1,7 +1,5 @@
 """How a column was written down. The choices and their weights are the same whatever role it has in a graph."""
 
-from typing import Literal
-
 import numpy as np
 
 from bayescausal.priors import defaults
@@ -11,9 +9,7 @@ from bayescausal.specs.responses.bounded import Bounded
 from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.responses.inflated import Inflated
 from bayescausal.specs.responses.noises import Mixture
-
-# A value that is too common arises by a process of its own, or is a floor or cap that takes all beyond it.
-Record = Literal["plain", "inflated", "clipped"]
+from bayescausal.specs.spec import Record
 
 
 def has_tails(response: Response) -> bool:

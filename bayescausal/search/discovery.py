@@ -36,6 +36,7 @@ _WORTH_SCORING = (0.006, 0.03)  # a hopeful posterior probability, at 10 variabl
 _DOUBT = 0.2  # the chance that two draws give a variable different units
 _LIKELY = 0.05
 _ROUNDS = 30
+_NEARLY_SURE, _RIVAL_SOURCES = 0.8, 6  # an edge that gets rivals, and the drawn graphs in which they are sought
 _MOST_ALWAYS_ANNEALED = 20  # variables
 # Budgets for each variable: parent sets, and the cost of districts and loops.
 _BUDGETS, _TEMPERED_BUDGETS = (100, 30), (40, 10)
@@ -148,7 +149,37 @@ class _Search:
             )
         return tuple(renumbered(unit, self.order) for unit in self.catalogue.units_of(best))
 
+    def _add_rivals(self) -> None:
+        """Score each hidden cause that could take an edge's place on the copula alone, whatever the budget has left.
+
+        An arrow at a collider is sure only if none of these is missing.
+        """
+        evidence, catalogue, added = self._evidence(), self.catalogue, []
+        supports, weights = self._supports(evidence), self._weights(evidence)
+        summed = self._sum(weights, anneal=False)
+        is_sure = catalogue.edge_sums(summed.probabilities) > _NEARLY_SURE
+        for graph in [self.chains.modes[0], *self.rng.permutation(summed.draws)[:_RIVAL_SOURCES]]:
+            for old, unit in list(self.districts.swaps(graph, is_sure)):
+                places, (new, *before) = [catalogue.index[each] for each in old], self._in_order([unit, *old])
+                floor = self.support.as_equivalent(new, before, supports[places])
+                odds = floor + catalogue.prior.log_weight(unit) - weights[places].sum()
+                if odds > np.log(_LIKELY) and self._can_score(unit):
+                    self.support.grant(new, floor)
+                    added += self.districts.add((unit,), graph)
+        self._score_joined(added)
+
+    def _in_order(self, units: Iterable[Unit]) -> list[Unit]:
+        """By the table's own positions."""
+        return [renumbered(unit, self.order) for unit in units]
+
+    def _score_joined(self, joined: list[int], *others: int) -> None:
+        self._score([*joined, *others], Effort.GLANCE)
+        for index in joined:  # the chains might be slow to find the graph that a unit was made for
+            self.chains.suggest(self.districts.homes[index][None])
+
     def conclude(self) -> Found:
+        if self.districts.confounders:
+            self._add_rivals()
         self._refine()
         weights = self._weights(self._evidence())
         if exact := self._is_exact(weights, MOST_EXACT):
@@ -238,9 +269,7 @@ class _Search:
             wanted = np.argsort(-appeal, kind="stable")[: min((appeal > least).sum(), self._singles_left)]
             self._singles_left = max(0, self._singles_left - len(wanted))
             joined = self._propose_districts(summed, hoped) if joining else []
-            self._score([*joined, *np.union1d(wanted, self.chains.modes[0])], Effort.GLANCE)
-            for index in joined:  # the chains might be slow to find the graph that a unit was made for
-                self.chains.suggest(self.districts.homes[index][None])
+            self._score_joined(joined, *np.union1d(wanted, self.chains.modes[0]))
             size = len(self.catalogue)
             if not self.sets.is_exhaustive:
                 self._grow(summed)
@@ -268,5 +297,8 @@ class _Search:
         # All the rivals for a variable are refined together, since refining tends to raise an evidence.
         rivals = np.unique(by_member[np.isin(layout.member, doubted) & (appeal[by_member] > _LIKELY)])
         joined = layout.team[rivals] >= self.variables
-        self._score(rivals[joined], Effort.LAPLACE)
-        self._score(rivals[~joined], Effort.SAMPLED)
+        # A district is too dear to sample here, so a variable's rivals are all sampled only if none is one.
+        is_mixed = np.isin(by_member, rivals[joined])
+        beside = np.isin(rivals, by_member[np.isin(layout.member, layout.member[is_mixed])])
+        self._score(rivals[beside], Effort.LAPLACE)
+        self._score(rivals[~beside], Effort.SAMPLED)

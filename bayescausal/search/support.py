@@ -53,7 +53,8 @@ def edge_odds(models: Models) -> np.ndarray:
     """[variable, variable]: the prior odds of an edge.
 
     A coarse record does not screen its causes off from its effects, so such columns are linked as densely as the table
-    shows. Under a sparse prior, two paths that happen to cancel would pass for a sure collider.
+    shows, with as many links again that are too weak to see. Under a sparse prior, a weak link or two paths that happen
+    to cancel would pass for a sure collider.
     """
     size = len(models.table.names)
     sparse, fine = sparse_odds(size), _tie_factors(models.table)[:size]
@@ -61,7 +62,7 @@ def edge_odds(models: Models) -> np.ndarray:
         return np.full((size, size), sparse)
     is_linked = copula_of(models.rows).neighbourliness > 0
     density, share = is_linked.sum() / (is_linked.size - len(is_linked) + 2), np.minimum.outer(fine, fine)
-    return sparse**share * max(sparse, density / (1 - density) / 2) ** (1 - share)
+    return sparse**share * max(sparse, density / (1 - density)) ** (1 - share)
 
 
 def row_worth(table: Table, first: int, second: int) -> float:
@@ -84,10 +85,11 @@ def _shared(models: Models, factors: np.ndarray) -> np.ndarray:
 
 def _exposure(unit: Unit, trust: float) -> float:
     """How far a unit is kept from standing on the copula alone."""
-    if len(unit.members) > 2 or unit.is_loop:
-        return 1.0  # it has too many equivalents to list, and would seem sure of its arrows
-    # Past one pair, the copula can gain by dependence among the parents, which their own forms then count again.
-    return trust * (len(set(unit.members).union(*unit.parents)) > 2)
+    if len(set(unit.members).union(*unit.parents)) <= 2 and not unit.is_loop:
+        return 0.0
+    # A district or a loop has too many equivalents to list, and would seem sure of its arrows. With several parents,
+    # the copula can gain by dependence among them, which their own forms then count again.
+    return 1.0 if len(unit.members) > 1 else trust
 
 
 class _Terms(NamedTuple):
@@ -97,6 +99,7 @@ class _Terms(NamedTuple):
     trust: float
     worth: float  # of a row
     exposure: float  # the share of a shortfall against the rival that counts even so
+    spared: float  # what a district's members keep of their leads apart, as their own trust is above the district's
 
 
 class Support:
@@ -108,6 +111,7 @@ class Support:
             scorer.models, np.ones(len(weights)) if forms_only or not is_open(scorer.models) else weights
         )
         self._is_whole = scorer.table.independent_share == 1 and not scorer.table.imputations.size
+        self._floors: dict[Unit, float] = {}
         self._terms, self._worth = cache(self._terms_of), cache(partial(row_worth, scorer.table))
 
     @cached_property
@@ -124,9 +128,20 @@ class Support:
         # Each member with parents keeps its own forms with the same chance as it would outside a district.
         children = [member for member, parents in zip(unit.members, unit.parents, strict=True) if parents]
         weight = min(self._weights[children].prod(), self._weights[[*unit.members]].min())
-        trust = self._trust[[*unit.members]].mean()
+        trusts, spared = self._trust[[*unit.members]], 0.0
+        if unit.hidden and np.ptp(trusts):
+            singles = list(map(Unit.single, unit.members, unit.parents))
+            scores = self._scorer.score(singles, Effort.GLANCE)
+            leads = [score.log_evidence - self._terms(each).rival for each, score in zip(singles, scores, strict=True)]
+            spared = (trusts - trusts.min()) @ leads
         return _Terms(
-            alone - copula.cost(unit), alone + copula.gain(unit), weight, trust, worth, _exposure(unit, trust)
+            alone - copula.cost(unit),
+            alone + copula.gain(unit),
+            weight,
+            trusts.min(),
+            worth,
+            _exposure(unit, trusts.mean()),
+            spared,
         )
 
     def __call__(self, units: Sequence[Unit], log_evidences: np.ndarray) -> np.ndarray:
@@ -134,10 +149,25 @@ class Support:
         found, known = log_evidences.copy(), np.flatnonzero(~np.isnan(log_evidences))
         if not len(known) or (self._is_whole and self._weights.min() == self._trust.min() == 1):
             return found
-        useless, rival, weight, trust, worth, exposure = np.array([self._terms(units[i]) for i in known.tolist()]).T
+        useless, rival, weight, trust, worth, exposure, spared = np.array(
+            [self._terms(units[i]) for i in known.tolist()]
+        ).T
         lead = log_evidences[known] - rival
         shortfall = np.minimum(lead, 0) * exposure
         with np.errstate(divide="ignore"):
-            shapes = np.logaddexp(np.log1p(-weight), np.log(weight) + trust * (lead - shortfall))
-        found[known] = useless + worth * (rival + shortfall + shapes - useless)
+            shapes = np.logaddexp(np.log1p(-weight), np.log(weight) + trust * (lead - shortfall) + spared)
+        floors = [self._floors.get(units[i], -np.inf) for i in known.tolist()]
+        found[known] = np.maximum(useless + worth * (rival + shortfall + shapes - useless), floors)
         return found
+
+    def as_equivalent(self, unit: Unit, old: Sequence[Unit], supports: np.ndarray) -> float:
+        """What a unit has in the place of others, if the copula likes it no less. It gets none of their shapes' lead."""
+        if self._weights.min() == 1:
+            return -np.inf
+        new, *before = (
+            terms.useless + terms.worth * (terms.rival - terms.useless) for terms in map(self._terms, [unit, *old])
+        )
+        return float(np.minimum(supports, before).sum() + min(new - sum(before), 0))
+
+    def grant(self, unit: Unit, floor: float) -> None:
+        self._floors[unit] = max(floor, self._floors.get(unit, -np.inf))

@@ -22,6 +22,8 @@ from bayescausal.specs.terms import Constant, Groups, Shifted, Term
 
 # How a mechanism differs between groups: not at all; in level and spread; or also in slopes and error shape.
 Change = Literal["same", "shifted", "different"]
+# A value that is too common arises by a process of its own, or is a floor or cap that takes all beyond it.
+Record = Literal["plain", "inflated", "clipped"]
 # The parameters along an array's last axis, whose other axes broadcast against the rows; or each block's, by name.
 Theta = Array | Mapping[str, Array]
 
@@ -58,6 +60,12 @@ class Equation(Plain):
     def bounded(self) -> Bounded | None:
         ordinary = self.response.base if isinstance(self.response, Inflated) else self.response
         return ordinary if isinstance(ordinary, Bounded) else None
+
+    @property
+    def record(self) -> Record:
+        if isinstance(self.response, Inflated):
+            return "inflated"
+        return "clipped" if self.bounded and self.bounded.clips else "plain"
 
     @property
     def measured(self) -> Continuous:

@@ -21,6 +21,7 @@ from bayescausal.search.sums.blocks import WIDEST
 
 MOST_CONFOUNDED = 5  # variables in a district
 MOST_CAUSES = 2  # hidden, in a district
+_MOST_IN_RIVAL = 3  # variables in a district that is scored beyond the budget
 _WORTH_TRYING = -4.5  # a log probability
 _DEPENDENT = 4.0  # log likelihood between residuals that makes two variables neighbours
 _SHAPE_LOSS, _SHAPE_GAIN = 0.8, 0.1  # how much of a change in the residuals' shapes a move is expected to keep
@@ -186,14 +187,27 @@ class DistrictMoves:
             if not self._makes_cycle(move, graph) and all(map(self._can_score, fresh)):
                 self._tried.append(move)
                 self.budget -= move.cost
-                home = graph.copy()
-                for unit in move.new:
-                    home[list(unit.members)] = self.sets.add(unit)
-                for unit in fresh:
-                    admitted.append(self.catalogue.index[unit])
-                    self.homes[admitted[-1]] = home
-                    self._tries[np.ix_(unit.members, unit.members)] += 1
+                admitted += self.add(move.new, graph)
         return admitted
+
+    def add(self, new: tuple[Unit, ...], graph: np.ndarray) -> list[int]:
+        """Put units in the catalogue, to take their members' places in the graph. It returns the fresh joined ones."""
+        fresh, home = [unit for unit in new if len(unit.members) > 1 and unit not in self.catalogue.index], graph.copy()
+        for unit in new:
+            home[list(unit.members)] = self.sets.add(unit)
+        for unit in fresh:
+            self.homes[self.catalogue.index[unit]] = home
+            self._tries[np.ix_(unit.members, unit.members)] += 1
+        return [self.catalogue.index[unit] for unit in fresh]
+
+    def swaps(self, graph: np.ndarray, wanted: np.ndarray) -> Iterator[tuple[tuple[Unit, ...], Unit]]:
+        """For each wanted edge: the units at its ends, and the district with a hidden cause in its place."""
+        for cause, effect in np.argwhere(self.catalogue.edges(graph) & wanted).tolist():
+            old = self._units_at(graph, (cause, effect))
+            if len(old) == 2 and sum(len(unit.members) for unit in old) <= _MOST_IN_RIVAL:
+                units = Patch.of(old).without([(cause, effect)]).replacing((), Cause((cause, effect))).units() or ()
+                if len(units) == 1 and self._is_allowed(units[0]):
+                    yield old, units[0]
 
     def _has_had_its_turn(self, members: tuple[int, ...], admitted: list[int]) -> bool:
         share = _PER_TEAM + int(self._tries[np.ix_(members, members)].min()) // 5
