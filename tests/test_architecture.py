@@ -19,7 +19,7 @@ from scipy.special import logsumexp
 import bayescausal as bc
 from bayescausal.inference.compiling import cached_compiler
 from bayescausal.options import Options
-from bayescausal.priors import choices, library
+from bayescausal.priors import choices, defaults, library
 from bayescausal.specs.plain import from_records, to_records
 
 PACKAGE, DOCS = Path(bc.__file__).parent, Path(__file__).parents[1] / "docs"
@@ -117,7 +117,7 @@ def test_a_new_error_family_has_the_right_evidence_with_no_kernel(extended):
     centre, log_scale = np.meshgrid(np.linspace(-1, 1, 101), np.linspace(-1, 1, 101))
     width = np.exp(log_scale)[..., None] * np.sqrt(6) / np.pi
     density = stats.gumbel_r(centre[..., None] - np.euler_gamma * width, width).logpdf((x - x.mean()) / x.std()).sum(-1)
-    density += stats.norm(0, 1).logpdf(centre) + stats.norm(-0.4, 0.8).logpdf(log_scale)
+    density += stats.norm(0, defaults.INTERCEPT).logpdf(centre) + stats.norm(-0.4, 0.8).logpdf(log_scale)
     found = bc.evidence(pd.DataFrame({"x": x}), "x", noise="gumbel").log_marginal_likelihood
     assert found == pytest.approx(logsumexp(density, b=0.02**2) - 60 * np.log(x.std()), abs=0.1)
 

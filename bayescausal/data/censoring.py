@@ -63,6 +63,6 @@ def as_censored(cells: pd.Series, decimal: DecimalMark | None, is_measured: bool
     also = f" and {coarsened:,} measured beyond it" if coarsened else ""
     note = (
         f"{cells.name!r} is censored {' and '.join(limits)}: the cells with {ends}{also}, {beyond.sum():,} in all, "
-        "are imputed beyond the limit. This assumes that the pattern of the measured values goes on there."
+        "count as lying beyond it. This assumes that the pattern of the measured values goes on there."
     )
     return Censored(limited, sides, below, above, note)

@@ -85,6 +85,14 @@ def is_heap(count: int, rivals: np.ndarray) -> bool:
     return bool(count >= 3 * rivals.max() + 4)
 
 
+def has_heaps(counts: np.ndarray) -> bool:
+    """Whether counts were rounded to favourite numbers: many rows lie at values that tower over both sides."""
+    values, rows = np.unique(counts, return_counts=True)
+    at = dict(zip(values.tolist(), rows.tolist(), strict=True))
+    heaped = (own for v, own in at.items() if v > 1 and is_heap(own, np.array([at.get(v - 1, 0), at.get(v + 1, 0)])))
+    return sum(heaped) >= MIN_ATOM_SHARE * len(counts)
+
+
 def _atom(counts: np.ndarray) -> int | None:
     """The position of the value that is far more common than rounding explains, if there is one."""
     top = int(counts.argmax())

@@ -13,6 +13,8 @@ from bayescausal.inference.proposal import log_sum_exp
 from bayescausal.inference.score import Effort, Score, SpecScore
 from bayescausal.inference.starts import Guess, as_apart, carried_over, first_guess, humped, reshaped, scattered
 from bayescausal.inference.target import Target
+from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.ladder import components_of
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Spec
 
@@ -21,7 +23,7 @@ _STARTS = {Effort.GLANCE: 4, Effort.LAPLACE: 6, Effort.PRECISE: 16}
 # How many nats the closed form may gain by other widths before the form is fitted again under them.
 REACH = {Effort.GLANCE: 8.0, Effort.LAPLACE: 4.0, Effort.SAMPLED: 2.0, Effort.PRECISE: 1.0}
 # Laplace's approximation has no error estimate of its own. These are its typical distances from sampling.
-_LAPLACE_ERROR, _DISTRICT_LAPLACE_ERROR, _ABANDONED_ERROR = 0.4, 1.5, 3.0
+_LAPLACE_ERROR, _RIDGED_LAPLACE_ERROR, _ABANDONED_ERROR = 0.4, 1.5, 3.0
 
 Fitted = tuple[Spec, np.ndarray]  # a form and its best mode
 
@@ -73,7 +75,11 @@ def _is_too_skewed_for(spec: Spec, specs: Sequence[Spec], scores: list[SpecScore
     symmetric = kernel_of(spec.equations[0].base) in (Family.LAPLACE, Family.STUDENT, Family.GENERALISED)
     if not symmetric or [each.equations[0].base.name for each in specs[:2]] != ["mixture", "gaussian"]:
         return False
-    skew = specs[0].take(scores[0].modes[0], specs[0].equations[0].shapes[0])[1]
+    mixture = specs[0].equations[0]
+    weight, mean, variance = components_of(
+        NUMPY, specs[0].take(scores[0].modes[0], mixture.shapes[0]), mixture.base.size
+    )
+    skew = weight @ (mean**3 + 3 * mean * variance)
     is_alike = spec.equations[0].change == specs[0].equations[0].change
     return bool(is_alike and abs(skew) > 0.6 and scores[0].log_evidence > scores[1].log_evidence + 4 * _NEGLIGIBLE)
 
@@ -130,7 +136,8 @@ def fit(
         return SpecScore(known.log_weight, rough, _ABANDONED_ERROR, (spec.from_normal(theta),))
     _, modes, symmetry = refitted(target, guess, peaks, REACH[effort])
     log_evidence = log_sum_exp(np.array([mode.log_evidence for mode in modes])) + symmetry.log_copies
-    error = _DISTRICT_LAPLACE_ERROR if spec.causes else _LAPLACE_ERROR
+    is_ridged = spec.causes or (spec.is_warped and spec.equations[0].base.size > 1)  # shapes can trade off
+    error = _RIDGED_LAPLACE_ERROR if is_ridged else _LAPLACE_ERROR
     return SpecScore(
         known.log_weight, float(log_evidence), error, tuple(spec.from_normal(mode.theta) for mode in modes)
     )

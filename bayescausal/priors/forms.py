@@ -50,7 +50,7 @@ def _single_forms(node: Node, change: Change) -> Iterator[Spec]:
     for mechanism in [each for each in usable_mechanisms(node.settings, node.name) if each.suits(node)] or [LINEAR]:
         families = suited_families(node)
         if len(families) > 1 and node.is_continuous and mechanism is not LINEAR:
-            families = [GAUSSIAN if mechanism.warped and not node.parents else MIXTURE]
+            families = [MIXTURE, GAUSSIAN] if mechanism.warped and not node.parents else [MIXTURE]
         shaped = replace(node, components=defaults.WARPED_COMPONENTS) if mechanism.warped else node
         for family in families:
             for record, share in records(node, family.response(shaped)).items():

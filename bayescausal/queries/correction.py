@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from bayescausal.queries.arms import FEWEST_IN_ARM, arm_of, calibrated, chance_of, overlap_warning
 from bayescausal.queries.averages import AS_OBSERVED, Responses
-from bayescausal.queries.covariates import Ridge, bootstrap_noise, features, row_worth
+from bayescausal.queries.covariates import Ridge, bootstrap_noise, estimator_worth, features
 from bayescausal.queries.population import Cases, subgroup
 from bayescausal.queries.strategies import Strategy, strategies
 from bayescausal.queries.support import DRIFT, drift
@@ -99,7 +99,7 @@ class _Correction:
 
     def _noise(self, residuals: tuple[np.ndarray, np.ndarray], *influences: np.ndarray) -> np.ndarray:
         columns = [self.question.cause, self.question.outcome, *self.strategy.adjustment, *self.strategy.instruments]
-        worth = row_worth(self.rows, self.cases, columns, *residuals)
+        worth = estimator_worth(self.rows, self.cases, columns, *residuals)
         return bootstrap_noise(np.array(influences), self.cases, worth, self.count, self.rng)
 
     def _spread(self, estimates: np.ndarray) -> np.ndarray:

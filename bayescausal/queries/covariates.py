@@ -108,7 +108,7 @@ def bootstrap_noise(
     return (noise - noise.mean(1, keepdims=True)) / np.sqrt(worth)
 
 
-def row_worth(rows: Rows, cases: Cases, columns: Iterable[int], cause: np.ndarray, outcome: np.ndarray) -> float:
+def estimator_worth(rows: Rows, cases: Cases, columns: Iterable[int], cause: np.ndarray, outcome: np.ndarray) -> float:
     """What a row counts for in a regression with these residuals of the cause and the outcome."""
     first = np.unique(cases.source[0], return_index=True)[1]
     share = residual_share(rows.table, np.c_[cause, outcome][first], cases.group[0, first])

@@ -11,7 +11,7 @@ from scipy.special import expit
 from bayescausal.errors import InputError
 from bayescausal.graphs.criteria import backdoor_failure
 from bayescausal.queries.arms import FEWEST_IN_ARM, arm_of, calibrated, overlap_warning
-from bayescausal.queries.covariates import Ridge, bootstrap_noise, features, logistic, row_worth
+from bayescausal.queries.covariates import Ridge, bootstrap_noise, estimator_worth, features, logistic
 from bayescausal.queries.effect import Effect
 from bayescausal.queries.intervals import equal_tailed
 from bayescausal.queries.paths import Paths
@@ -91,7 +91,9 @@ def propensity(paths: Paths, question: Question, model: Effect, adjust: Any) -> 
         "doubly robust": study.by_regression(outcome, [arm.weights for arm in study.arms]),
     }
     rng, residual = paths.draws.generator("propensity", cause), Ridge(study.design, study.weight).residuals(outcome)
-    worth = row_worth(rows, cases, [question.cause, question.outcome, *columns], arms[1] - study.chances[1], residual)
+    worth = estimator_worth(
+        rows, cases, [question.cause, question.outcome, *columns], arms[1] - study.chances[1], residual
+    )
     draws = {
         name: (estimate + bootstrap_noise(influence[None], cases, worth, len(model.draws), rng)[0]) / question.per
         for name, (estimate, influence) in results.items()

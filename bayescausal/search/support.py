@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescausal.data.dependence import residual_share
+from bayescausal.data.kinds import has_heaps
 from bayescausal.data.table import Table
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.copula.gains import copula_of
@@ -20,6 +21,7 @@ from bayescausal.inference.score import Effort
 from bayescausal.inference.scorer import Scorer
 from bayescausal.priors import defaults
 from bayescausal.search.prior import sparse_odds
+from bayescausal.specs.rows import Rows
 
 _LEAST_STRENGTH = 0.001  # nats, so that links that gain nothing still have an average
 
@@ -30,23 +32,27 @@ def is_open(models: Models) -> bool:
     return any(settings.mechanisms_of(name) == settings.noise_of(name) == "auto" for name in models.table.names)
 
 
-def _tie_factors(table: Table) -> np.ndarray:
+def _tie_factors(rows: Rows) -> np.ndarray:
     """For each column, 1 if no two rows share a value, and less the more do."""
-    counts = [np.unique(values[~np.isnan(values)], return_counts=True)[1] for values in table.values.T]
-    return np.array([1 / (1 + (each @ each / each.sum() - 1) / defaults.ROWS_PER_VALUE) for each in counts])
 
+    def factor(values: np.ndarray) -> float:
+        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+        return 1 / (1 + (counts @ counts / counts.sum() - 1) / defaults.ROWS_PER_VALUE)
 
-def _is_measured(table: Table) -> np.ndarray:
-    return np.array([column.kind == "continuous" for column in table.columns])
+    return rows.remember("tie factors", lambda: np.array([factor(values) for values in rows.table.values.T]))
 
 
 def fineness(models: Models) -> np.ndarray:
     """For each column, the share of the rows that count as evidence of shapes.
 
     A density takes a record for the very value that acts. Where many rows share a record it stands for a range, which
-    can mimic any shape, and more rows at the same values only sharpen that error.
+    can mimic any shape, and more rows at the same values only sharpen that error. So it is with a heaped count.
     """
-    return np.where(_is_measured(models.table) & is_open(models), _tie_factors(models.table), 1.0)
+    is_rounded = [
+        scale.column.kind == "continuous" or (scale.column.kind == "count" and has_heaps(scale.sample))
+        for scale in models.rows.scales
+    ]
+    return np.where(np.array(is_rounded) & is_open(models), _tie_factors(models.rows), 1.0)
 
 
 def edge_odds(models: Models) -> np.ndarray:
@@ -57,7 +63,7 @@ def edge_odds(models: Models) -> np.ndarray:
     to cancel would pass for a sure collider.
     """
     size = len(models.table.names)
-    sparse, fine = sparse_odds(size), _tie_factors(models.table)[:size]
+    sparse, fine = sparse_odds(size), _tie_factors(models.rows)[:size]
     if fine.min() == 1 or not is_open(models):
         return np.full((size, size), sparse)
     is_linked = copula_of(models.rows).neighbourliness > 0
@@ -65,7 +71,7 @@ def edge_odds(models: Models) -> np.ndarray:
     return sparse**share * max(sparse, density / (1 - density)) ** (1 - share)
 
 
-def row_worth(table: Table, first: int, second: int) -> float:
+def _pair_worth(table: Table, first: int, second: int) -> float:
     """What a row counts for as evidence of this pair's link, given their gaps and the rows' dependence."""
     pair = table.values[:, [first, second]]
     return float((~np.isnan(pair)).all(1).mean() * residual_share(table, pair, table.groups))
@@ -106,13 +112,14 @@ class Support:
     def __init__(self, scorer: Scorer, trust: np.ndarray, effort: Effort, *, forms_only: bool = False) -> None:
         """`trust` is each column's power on evidence from shapes. `effort` is spent on the variables standing alone."""
         self._scorer, self._trust, self._effort = scorer, _shared(scorer.models, trust), effort
-        weights = np.where(_is_measured(scorer.table), defaults.FORMS_WEIGHT, defaults.DISCRETE_FORMS_WEIGHT)
+        is_continuous = [column.kind == "continuous" for column in scorer.table.columns]
+        weights = np.where(is_continuous, defaults.FORMS_WEIGHT, defaults.DISCRETE_FORMS_WEIGHT)
         self._weights = _shared(
             scorer.models, np.ones(len(weights)) if forms_only or not is_open(scorer.models) else weights
         )
         self._is_whole = scorer.table.independent_share == 1 and not scorer.table.imputations.size
         self._floors: dict[Unit, float] = {}
-        self._terms, self._worth = cache(self._terms_of), cache(partial(row_worth, scorer.table))
+        self._terms, self._worth = cache(self._terms_of), cache(partial(_pair_worth, scorer.table))
 
     @cached_property
     def _alone(self) -> list[float]:
@@ -161,7 +168,7 @@ class Support:
         return found
 
     def as_equivalent(self, unit: Unit, old: Sequence[Unit], supports: np.ndarray) -> float:
-        """What a unit has in the place of others, if the copula likes it no less. It gets none of their shapes' lead."""
+        """What a unit has in the place of others, if the copula likes it as well: none of their shapes' lead."""
         if self._weights.min() == 1:
             return -np.inf
         new, *before = (

@@ -19,6 +19,8 @@ class Scale:
         ordered = np.sort(observed)
         self.sample = ordered[np.linspace(0, self.count - 1, min(self.count, _SAMPLE)).round().astype(int)]
         scores = Affine(position, 0.0, 1.0, level_scores).of(ordered)
+        if column.is_censored:  # or a guess at the tail would set the priors' widths
+            scores = scores.clip(column.censored_below, column.censored_above)
         self.centre, self.spread = float(scores.mean()), float(scores.std()) or 1.0
         self.distinct = 1 + int(np.count_nonzero(np.diff(ordered)))
         self.standard = Affine(position, self.centre, self.spread, level_scores)

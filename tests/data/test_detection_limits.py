@@ -3,11 +3,18 @@ import pandas as pd
 import pymc as pm
 import pytest
 from scipy import optimize, stats
+from scipy.special import logsumexp
 
 import bayescausal as bc
 from bayescausal.checks.sample import resampled
 from bayescausal.data import tobit
 from bayescausal.data.prepare import prepare
+from bayescausal.graphs.units import Unit
+from bayescausal.inference.models import Models
+from bayescausal.inference.score import Effort
+from bayescausal.inference.scorer import Scorer
+from bayescausal.priors import defaults
+from bayescausal.priors.settings import Settings
 from bayescausal.specs.rows import Rows
 
 QUICK = {"mechanisms": "linear", "noise": "gaussian"}
@@ -109,4 +116,46 @@ def test_the_pymc_model_keeps_censored_cells_to_their_bound():
     free = model.rvs_to_values[model["y_unobserved"]]
     values = cells.eval({free: np.ones_like(point[free.name])}, mode="FAST_COMPILE")
     np.testing.assert_allclose(values, data.y.mask(data.y < -0.5, -0.5 - np.e).mask(data.index < 5, 1))
+    farther = point | {free.name: point[free.name] + 3}
+    assert model.compile_logp(mode="FAST_COMPILE")(farther) < model.compile_logp(mode="FAST_COMPILE")(point) - 20
     assert "x" not in [each.name for each in pm.do(model, {"x": np.zeros(60)}).observed_RVs]
+
+
+def test_a_censored_outcome_has_the_tobit_likelihood():
+    data = triangle(80)
+    scorer = Scorer(Models(prepare(data[["y"]].assign(y=below(data.y, -0.5))), Settings(**QUICK)))
+    standard, measured = scorer.models.rows.scales[0].standard, data.y[data.y >= -0.5].to_numpy()
+    centre, log_scale = np.meshgrid(np.linspace(-1, 1, 101), np.linspace(-1, 1, 101))
+    error = stats.norm(centre[..., None], np.exp(log_scale)[..., None])
+    density = error.logpdf(standard.of(measured)).sum(-1) - len(measured) * np.log(standard.spread)
+    density += (80 - len(measured)) * error.logcdf(standard.of(-0.5))[..., 0]
+    density += stats.norm(0, defaults.INTERCEPT).logpdf(centre) + stats.norm(*defaults.LOG_SCALE).logpdf(log_scale)
+    [score] = scorer.score([Unit.single(0)], Effort.PRECISE)
+    assert score.log_evidence == pytest.approx(logsumexp(density, b=0.02**2), abs=0.1)
+
+
+def test_half_of_a_flat_outcome_censored_leaves_the_effect_whole():
+    x, error = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 600))
+    y = pd.Series(1.5 + 0.8 * x + error)
+    effect = bc.fit(pd.DataFrame({"x": x, "y": below(y, 1.6)}), "x -> y").effect("x", "y", control=0, treated=1)
+    assert effect.mean == pytest.approx(0.8, abs=0.06)
+
+
+def test_a_long_tailed_cause_is_judged_by_its_measured_rows():
+    rng = np.random.default_rng(0)
+    x = pd.Series(rng.lognormal(0, 1, 800))
+    y, measured = 0.8 * x + rng.normal(0, 0.5, 800), x <= 2.5
+    data = pd.DataFrame({"x": x.astype(object).where(measured, ">2.5"), "y": y})
+    draws, line = (
+        bc.fit(data, "x -> y", **QUICK).effect("x", "y", control=1, treated=2).draws,
+        stats.linregress(x[measured], y[measured]),
+    )
+    assert (draws.mean(), draws.std()) == pytest.approx((line.slope, line.stderr), abs=0.006)
+
+
+def test_a_model_of_ones_own_and_a_loop_refuse_censored_cells():
+    data = triangle(40).assign(y=lambda data: below(data.y, -0.5))
+    with pytest.raises(bc.InputError, match="'y' has censored cells"):
+        bc.compare(data, ["x -> y", pm.Model()])
+    with pytest.raises(bc.InputError, match="'y' is on a feedback loop"):
+        bc.fit(data, "x -> y -> x", cycles=True)

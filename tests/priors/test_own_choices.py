@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import bayescausal as bc
+from bayescausal.priors.defaults import INTERCEPT
 from bayescausal.queries.abduction import particles, touched_by
 from bayescausal.queries.population import supplied
 from bayescausal.specs.distribution import Distribution
@@ -97,7 +98,9 @@ def test_evidence_and_draws_under_any_prior_match_quadrature(make, reference, sl
     x, y, sd = (data.x - data.x.mean()).to_numpy(), (data.y - data.y.mean()).to_numpy(), data.y.std(ddof=0)
     slopes, log_scales = reference.ppf((np.arange(4000) + 0.5) / 4000)[:, None], np.linspace(-2, 1, 61)
     variance, squares = (sd * np.exp(log_scales)) ** 2, ((y - slopes * x) ** 2).sum(1, keepdims=True)
-    density = -(squares / variance + 40 * np.log(2 * np.pi * variance) + np.log1p(40 * sd**2 / variance)) / 2
+    density = (
+        -(squares / variance + 40 * np.log(2 * np.pi * variance) + np.log1p(40 * (INTERCEPT * sd) ** 2 / variance)) / 2
+    )
     density += stats.norm(-0.4, 0.8).logpdf(log_scales)
     both, cause = (bc.evidence(data, "x -> y", **options), bc.evidence(data, "x", **LINEAR))
     found = both.log_marginal_likelihood - cause.log_marginal_likelihood
@@ -134,7 +137,7 @@ def own_gaussian_pair(data):
     """The model of "x -> y" with Normal priors, for data whose x is complete."""
     z, seen = ((data.x - data.x.mean()) / data.x.std(ddof=0)).to_numpy(), data.y.notna().to_numpy()
     with pm.Model() as model:
-        a, b, slope, s, t = pm.Normal("p", [0, 0, 0, -0.4, -0.4], [1, 1, 0.5, 0.8, 0.8], shape=5)
+        a, b, slope, s, t = pm.Normal("p", [0, 0, 0, -0.4, -0.4], [INTERCEPT, INTERCEPT, 0.5, 0.8, 0.8], shape=5)
         for name, rows, mean, log_scale in (("x", slice(None), a, s), ("y", seen, b + slope * z[seen], t)):
             centre, spread = data[name].mean(), data[name].std(ddof=0)
             pm.Normal(name, centre + spread * mean, spread * np.exp(log_scale), observed=data[name].to_numpy()[rows])

@@ -5,6 +5,10 @@ import pandas as pd
 import pytest
 
 import bayescausal as bc
+from bayescausal.data.prepare import prepare
+from bayescausal.inference.models import Models
+from bayescausal.priors.settings import Settings
+from bayescausal.search.support import fineness
 
 PLAIN = {"confounders": False}
 
@@ -60,3 +64,19 @@ def test_sorting_by_a_total_that_the_table_lacks_costs_nothing():
     posterior = bc.discover(data.iloc[np.argsort(data @ [1, 2, 1])].reset_index(drop=True), **PLAIN)
     assert posterior.weighing.tempering.dependence == 1
     assert edge(posterior, "x", "y") > 0.95
+
+
+def test_a_collider_of_coarse_columns_does_not_rule_out_hidden_causes():
+    a, b, error = np.random.default_rng(0).normal(size=(3, 800))
+    posterior = bc.discover(pd.DataFrame({"a": a, "b": b, "c": a + b + error}).round())
+    assert min(link(posterior, "a", "c"), link(posterior, "b", "c")) > 0.99
+    assert 0.5 < edge(posterior, "a", "c") < 0.85
+    assert edge(posterior, "c", "a") < 0.2
+
+
+def test_a_heaped_count_is_trusted_less_than_a_true_one():
+    counts = np.random.default_rng(0).negative_binomial(2, 0.15, (2, 500))
+    heaped = np.where(np.arange(500) % 3, 5 * np.round(counts[1] / 5), counts[1])
+    table = prepare(pd.DataFrame({"true": counts[0], "heaped": heaped}), types={"true": "count", "heaped": "count"})
+    true, rounded = fineness(Models(table, Settings()))
+    assert (true, rounded < 0.1) == (1, True)

@@ -48,7 +48,8 @@ def test_a_curve_beside_a_hidden_cause():
     hidden, z = rng.exponential(size=ROWS), rng.uniform(-2, 2, ROWS)
     data = pd.DataFrame({"z": z, "x": hidden + rng.uniform(-1, 1, ROWS), "y": z**2 + hidden + rng.uniform(-1, 1, ROWS)})
     posterior = bc.compare(data, {"hidden": "z -> y; x <-> y", "direct": "z, x -> y"})
-    assert (posterior.ranking.name[0], chances(posterior, "y").idxmax()) == ("hidden", "curved")
+    assert posterior.ranking.name[0] == "hidden"
+    assert chances(posterior, "y").get("linear", 0) < 0.01
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,7 +8,8 @@ import pytest
 import xarray as xr
 
 import bayescausal as bc
-from bayescausal.priors import defaults, models
+from bayescausal.inference import models
+from bayescausal.priors import defaults
 from bayescausal.specs.arrays import NUMPY
 from bayescausal.specs.evaluator import predict
 from bayescausal.specs.terms import Inputs
