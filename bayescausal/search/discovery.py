@@ -25,7 +25,7 @@ from bayescausal.search.prior import GraphPrior
 from bayescausal.search.screen.estimates import Screen
 from bayescausal.search.sums.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.sums.exact import sum_exactly
-from bayescausal.search.support import Support, edge_odds, fineness, is_open
+from bayescausal.search.support import Support, edge_odds, fineness, is_open, telling_evidence
 
 MOST_COLUMNS = 600  # variables and their lags
 MOST_EXACT = 16  # variables
@@ -114,6 +114,7 @@ class _Search:
         self.sets = ParentSets(self.catalogue, Screen(scorer.models, self.order))
         self.districts = DistrictMoves(self.sets, confounders, cycles, self._can_score)
         self.scores: dict[int, Score] = {}
+        self._telling: dict[int, float] = {}
         self._in_table: list[Unit] = []  # the catalogue's units, by the table's own positions
         self.power, self.complete, self._singles_left = 1.0, True, 0
         for v, required in enumerate(self.catalogue.prior.required_parents):
@@ -211,12 +212,13 @@ class _Search:
     def _score(self, indices: Iterable[int], effort: Effort) -> None:
         wanted = [int(i) for i in indices if i not in self.scores or effort > Effort.GLANCE]
         units = [renumbered(self.catalogue.units[i], self.order) for i in wanted]
-        self.scores.update(zip(wanted, self.scorer.score(units, effort), strict=True))
+        for index, unit, score in zip(wanted, units, self.scorer.score(units, effort), strict=True):
+            self.scores[index], self._telling[index] = score, telling_evidence(self.scorer.models, unit, score)
 
     def _evidence(self) -> np.ndarray:
         """NaN where unscored."""
         evidence = np.full(len(self.catalogue), np.nan)
-        evidence[list(self.scores)] = [score.log_evidence for score in self.scores.values()]
+        evidence[list(self._telling)] = list(self._telling.values())
         return evidence
 
     def _rival_gains(self, v: int, sets: np.ndarray) -> np.ndarray:

@@ -17,10 +17,11 @@ from bayescausal.data.table import Table
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.copula.gains import copula_of
 from bayescausal.inference.models import Models
-from bayescausal.inference.score import Effort
+from bayescausal.inference.score import Effort, Score
 from bayescausal.inference.scorer import Scorer
 from bayescausal.priors import defaults
 from bayescausal.search.prior import sparse_odds
+from bayescausal.specs.assembly import edges_of
 from bayescausal.specs.rows import Rows
 
 _LEAST_STRENGTH = 0.001  # nats, so that links that gain nothing still have an average
@@ -69,6 +70,19 @@ def edge_odds(models: Models) -> np.ndarray:
     is_linked = copula_of(models.rows).neighbourliness > 0
     density, share = is_linked.sum() / (is_linked.size - len(is_linked) + 2), np.minimum.outer(fine, fine)
     return sparse**share * max(sparse, density / (1 - density)) ** (1 - share)
+
+
+def telling_evidence(models: Models, unit: Unit, score: Score) -> float:
+    """The log evidence of the forms that can tell a direction.
+
+    With warps and a hidden cause, an edge between the members fits about as well either way round. What is left
+    between the two is chance, so the model with no direction speaks for that case.
+    """
+    if not (unit.hidden and is_open(models) and any(parent in unit.members for parent, _ in edges_of(unit))):
+        return score.log_evidence
+    telling = np.array([spec.as_apart or not spec.is_warped for spec in models[unit]])
+    masses = np.array([each.log_weight + each.log_evidence for each in score.specs])
+    return float(np.logaddexp.reduce(masses[telling] if telling[0] else masses))
 
 
 def _pair_worth(table: Table, first: int, second: int) -> float:

@@ -15,7 +15,7 @@ from bayescausal.inference.own_model import OwnModel
 from bayescausal.inference.score import Effort, Score
 from bayescausal.inference.scorer import Scorer
 from bayescausal.search.discovery import Diagnostics, search
-from bayescausal.search.support import Support
+from bayescausal.search.support import Support, telling_evidence
 from bayescausal.specs.assembly import graph_of, units_of
 
 _WORTH_SAMPLING = 0.02  # a graph's probability, times the factor by which Laplace's approximation may be off
@@ -112,12 +112,13 @@ def weigh_listed(scorer: Scorer, candidates: Mapping[str, Graph], log_priors: np
     support, sampled = Support(scorer, tempering.trust, Effort.SAMPLED), np.zeros(len(graphs), bool)
     while True:
         own, error = np.array([(score.log_evidence, score.standard_error) for score in scores]).T
-        # With one candidate there is nothing to weigh.
-        counted = support if len(graphs) > 1 else lambda _, values: values
+        if len(graphs) > 1:
+            own = np.array([telling_evidence(scorer.models, *each) for each in zip(units, scores, strict=True)])
+        counted = support if len(graphs) > 1 else lambda _, values: values  # one candidate has no rival
         supports, hoped = (_totals(graphs, units, counted(units, values)) for values in (own, own + error))
         evidence, error = log_evidences(graphs, units, scores)
         doubt = np.expm1(1.5 * np.minimum(error, hoped - supports))
-        wanted = (softmax(log_priors + supports) * doubt > _WORTH_SAMPLING) | (evidence == evidence.max())
+        wanted = (softmax(log_priors + supports) * doubt > _WORTH_SAMPLING) | (supports == supports.max())
         if not (wanted := wanted & ~sampled).any():
             break
         sampled |= wanted

@@ -19,8 +19,7 @@ def suits(node: Node) -> bool:
 def inner_curves(node: Node) -> list[Term]:
     """The quick fit is on the variable's normal scores, since its own tails may hide them.
 
-    Within a district an edge stays straight. Two warps, a curve and a hidden cause would fit a pair either way round,
-    and the noise in their figures would pass for a direction.
+    Within a district an edge stays straight: beside two warps and a hidden cause, no data could place a curve.
     """
     if not bendable(node):
         return slopes(node)
