@@ -18,7 +18,7 @@ from bayescausal.specs.spec import Spec
 
 # The standard error to reach for the unit, and how often the work may double to get there.
 _GOALS = {Effort.SAMPLED: (0.25, 0), Effort.PRECISE: (0.14, 4)}
-_WIDTHS_ERROR = 0.1  # of the closed sum over one block's widths
+_WIDTHS_ERROR = 0.25  # of the closed sum over one block's widths
 
 
 def approximate(models: Models, unit: Unit, seed: int, earlier: Score | None = None) -> Score:
@@ -36,7 +36,7 @@ def worth_sampling(score: Score, effort: Effort) -> list[int]:
     """The forms whose doubt could move the unit's evidence."""
     tolerance = _GOALS[effort][0]
     errors = np.array([spec.standard_error for spec in score.specs])
-    doubt = score.probabilities * np.expm1(np.where([spec.sampled for spec in score.specs], errors, 1.5 * errors))
+    doubt = score.probabilities * np.expm1(errors)
     return [index for index, spec in enumerate(score.specs) if doubt[index] > tolerance / 3 and not spec.sampled]
 
 

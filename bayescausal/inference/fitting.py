@@ -23,7 +23,7 @@ _STARTS = {Effort.GLANCE: 4, Effort.LAPLACE: 6, Effort.PRECISE: 16}
 # How many nats the closed form may gain by other widths before the form is fitted again under them.
 REACH = {Effort.GLANCE: 8.0, Effort.LAPLACE: 4.0, Effort.SAMPLED: 2.0, Effort.PRECISE: 1.0}
 # Laplace's approximation has no error estimate of its own. These are its typical distances from sampling.
-_LAPLACE_ERROR, _RIDGED_LAPLACE_ERROR, _ABANDONED_ERROR = 0.4, 1.5, 3.0
+_LAPLACE_ERROR, _RIDGED_LAPLACE_ERROR, _ROUGH_ERROR = 0.6, 2.0, 3.0
 
 Fitted = tuple[Spec, np.ndarray]  # a form and its best mode
 
@@ -133,11 +133,13 @@ def fit(
     value, theta, covariance = peaks[0]
     rough = rough_log_mass(value, covariance)
     if rough < hopeless - 3 * bool(spec.causes) or value == -np.inf:
-        return SpecScore(known.log_weight, rough, _ABANDONED_ERROR, (spec.from_normal(theta),))
+        return SpecScore(known.log_weight, rough, _ROUGH_ERROR, (spec.from_normal(theta),))
     _, modes, symmetry = refitted(target, guess, peaks, REACH[effort])
     log_evidence = log_sum_exp(np.array([mode.log_evidence for mode in modes])) + symmetry.log_copies
     is_ridged = spec.causes or (spec.is_warped and spec.equations[0].base.size > 1)  # shapes can trade off
     error = _RIDGED_LAPLACE_ERROR if is_ridged else _LAPLACE_ERROR
+    if spec.causes and effort == Effort.GLANCE:  # it stands for the forms that were left out too
+        error = _ROUGH_ERROR
     return SpecScore(
         known.log_weight, float(log_evidence), error, tuple(spec.from_normal(mode.theta) for mode in modes)
     )

@@ -46,7 +46,10 @@ class Score:
 
     @cached_property
     def standard_error(self) -> float:
-        return float(np.linalg.norm(self.probabilities * [spec.standard_error for spec in self.specs]))
+        """Laplace's approximations tend to fall short together, so their errors add up, and only the rest cancel."""
+        errors = self.probabilities * [spec.standard_error for spec in self.specs]
+        is_sampled = np.array([spec.sampled for spec in self.specs])
+        return float(np.linalg.norm([*errors[is_sampled], errors[~is_sampled].sum()]))
 
     @property
     def best(self) -> tuple[int, np.ndarray]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from bayescausal.data.dependence import residual_share
 from bayescausal.data.kinds import has_heaps
-from bayescausal.data.table import Table
+from bayescausal.data.table import Column, Table
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.copula.gains import copula_of
 from bayescausal.inference.models import Models
@@ -34,13 +34,13 @@ def is_open(models: Models) -> bool:
 
 
 def _tie_factors(rows: Rows) -> np.ndarray:
-    """For each column, 1 if no two rows share a value, and less the more do."""
+    """For each column, 1 if no two rows share a value, and less the more do. An atom has a model of its own."""
 
-    def factor(values: np.ndarray) -> float:
-        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+    def factor(column: Column, values: np.ndarray) -> float:
+        counts = np.unique(values[~np.isnan(values) & (values != column.atom)], return_counts=True)[1]
         return 1 / (1 + (counts @ counts / counts.sum() - 1) / defaults.ROWS_PER_VALUE)
 
-    return rows.remember("tie factors", lambda: np.array([factor(values) for values in rows.table.values.T]))
+    return rows.remember("tie factors", lambda: np.array([*map(factor, rows.table.columns, rows.table.values.T)]))
 
 
 def fineness(models: Models) -> np.ndarray:

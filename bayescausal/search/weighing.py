@@ -117,7 +117,7 @@ def weigh_listed(scorer: Scorer, candidates: Mapping[str, Graph], log_priors: np
         counted = support if len(graphs) > 1 else lambda _, values: values  # one candidate has no rival
         supports, hoped = (_totals(graphs, units, counted(units, values)) for values in (own, own + error))
         evidence, error = log_evidences(graphs, units, scores)
-        doubt = np.expm1(1.5 * np.minimum(error, hoped - supports))
+        doubt = np.expm1(np.minimum(error, hoped - supports))
         wanted = (softmax(log_priors + supports) * doubt > _WORTH_SAMPLING) | (supports == supports.max())
         if not (wanted := wanted & ~sampled).any():
             break
