@@ -7,7 +7,14 @@ import numpy as np
 
 from bayescausal.inference.conjugate import Conjugate
 from bayescausal.inference.kernels.layout import Family
-from bayescausal.inference.modes import climb, refitted, rough_log_mass
+from bayescausal.inference.modes import (
+    LAPLACE_ERROR,
+    RIDGED_LAPLACE_ERROR,
+    ROUGH_ERROR,
+    climb,
+    refitted,
+    rough_log_mass,
+)
 from bayescausal.inference.packing import kernel_of
 from bayescausal.inference.proposal import log_sum_exp
 from bayescausal.inference.score import Effort, Score, SpecScore
@@ -22,8 +29,6 @@ _NEGLIGIBLE = 5.0  # nats behind the unit's best form
 _STARTS = {Effort.GLANCE: 4, Effort.LAPLACE: 6, Effort.PRECISE: 16}
 # How many nats the closed form may gain by other widths before the form is fitted again under them.
 REACH = {Effort.GLANCE: 8.0, Effort.LAPLACE: 4.0, Effort.SAMPLED: 2.0, Effort.PRECISE: 1.0}
-# Laplace's approximation has no error estimate of its own. These are its typical distances from sampling.
-_LAPLACE_ERROR, _RIDGED_LAPLACE_ERROR, _ROUGH_ERROR = 0.6, 2.0, 3.0
 
 Fitted = tuple[Spec, np.ndarray]  # a form and its best mode
 
@@ -133,13 +138,13 @@ def fit(
     value, theta, covariance = peaks[0]
     rough = rough_log_mass(value, covariance)
     if rough < hopeless - 3 * bool(spec.causes) or value == -np.inf:
-        return SpecScore(known.log_weight, rough, _ROUGH_ERROR, (spec.from_normal(theta),))
+        return SpecScore(known.log_weight, rough, ROUGH_ERROR, (spec.from_normal(theta),))
     _, modes, symmetry = refitted(target, guess, peaks, REACH[effort])
     log_evidence = log_sum_exp(np.array([mode.log_evidence for mode in modes])) + symmetry.log_copies
     is_ridged = spec.causes or (spec.is_warped and spec.equations[0].base.size > 1)  # shapes can trade off
-    error = _RIDGED_LAPLACE_ERROR if is_ridged else _LAPLACE_ERROR
+    error = RIDGED_LAPLACE_ERROR if is_ridged else LAPLACE_ERROR
     if spec.causes and effort == Effort.GLANCE:  # it stands for the forms that were left out too
-        error = _ROUGH_ERROR
+        error = ROUGH_ERROR
     return SpecScore(
         known.log_weight, float(log_evidence), error, tuple(spec.from_normal(mode.theta) for mode in modes)
     )

@@ -14,6 +14,8 @@ _SEARCH_ROWS, _GRID_SEARCH_ROWS = 2000, 450  # modes are sought on about this ma
 _HEAT_STEPS, _STEPS, _REFITS = 14, 150, 3
 _WINDOW = 5.0  # nats below the best mode at which another stops mattering
 _SAME_MODE = 3.5  # posterior standard deviations
+# Laplace's approximation has no error estimate of its own. These are its typical distances from sampling.
+LAPLACE_ERROR, RIDGED_LAPLACE_ERROR, ROUGH_ERROR = 0.6, 2.0, 3.0
 
 Peak = tuple[float, np.ndarray, np.ndarray]  # log posterior, place, rough covariance
 

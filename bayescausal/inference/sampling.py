@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from bayescausal.inference.chains import Chains
-from bayescausal.inference.modes import Mode
+from bayescausal.inference.modes import RIDGED_LAPLACE_ERROR, Mode
 from bayescausal.inference.proposal import Proposal, log_sum_exp
 from bayescausal.inference.symmetry import Symmetry
 from bayescausal.inference.target import Target
@@ -81,9 +81,10 @@ class Sampler:
             else:
                 log_evidence = log_sum_exp(log_weights) - np.log(len(points)) + self.symmetry.log_copies
                 return Estimate(float(log_evidence), float(error), points[self._resampled(log_weights, draws)])
-        if tall and not rounds:  # chains would take minutes, and at this size a nat seldom matters
+        # Chains would take minutes on a tall table, where a nat seldom matters, and most of a call's time on a grid.
+        if not rounds and (tall or (self.target.is_on_grid and not draws)):
             log_evidence = log_sum_exp(np.array([mode.log_mass for mode in self.modes])) + self.symmetry.log_copies
-            return Estimate(float(log_evidence), 1.0, points[:0])
+            return Estimate(float(log_evidence), 1.0 if tall else RIDGED_LAPLACE_ERROR, points[:0])
         return self._by_chains(proposal, points, log_weights, tolerance, rounds, draws)
 
     def _weighted(self, proposal: Proposal, count: int) -> tuple[np.ndarray, np.ndarray]:
