@@ -48,7 +48,7 @@ def _sampler(target: Target, known: tuple[np.ndarray, ...], rng: np.random.Gener
 def sample(models: Models, unit: Unit, seed: int, score: Score, index: int, effort: Effort) -> SpecScore:
     """One form's evidence by Monte Carlo."""
     spec, known = models[unit][index], score.specs[index]
-    target = Target.of(spec, models.rows)
+    target = Target.of(spec.completed, models.rows)
     if effort == Effort.PRECISE:
         known = fit(target, known, (), effort, -np.inf, seed)
     tolerance, rounds = _GOALS[effort]
@@ -62,8 +62,8 @@ def sample(models: Models, unit: Unit, seed: int, score: Score, index: int, effo
 def draw(models: Models, unit: Unit, seed: int, index: int, modes: tuple[np.ndarray, ...], count: int) -> np.ndarray:
     """(count, parameters) from one form's posterior, in the order in which they were made.
 
-    Imputed cells and dependent rows count for what they are worth. A row with a censored cause is left out: to choose
-    rows by a cause biases nothing, where its imputed value would.
+    Imputed cells and dependent rows count for what they are worth. A censored effect has its whole tail. A row with a
+    censored cause is left out: to choose rows by a cause biases nothing, where its imputed value would.
     """
     spec, rows = models[unit][index], models.rows
     worth: float | np.ndarray = row_worth(rows, spec, modes[0])

@@ -45,7 +45,11 @@ def _unfitted(spec: Spec) -> SpecScore:
 def approximated(
     specs: Sequence[Spec], rows: Rows, seed: int, earlier: Score | None = None, alone: Sequence[Fitted] = ()
 ) -> Score:
-    """A glance or, given one, the next level of effort. `alone` has a district's members without the hidden causes."""
+    """A glance or, given one, the next level of effort. `alone` has a district's members without the hidden causes.
+
+    Evidence is that of the completed table. If a censored cell told less as an effect than as a cause, arrows
+    would turn.
+    """
     effort = Effort.LAPLACE if earlier else Effort.GLANCE
     scores = list(earlier.specs) if earlier else [_unfitted(spec) for spec in specs]
     for index, spec in enumerate(specs):
@@ -62,7 +66,7 @@ def approximated(
         ]
         guides = [(other, score.modes[0]) for other, score in sorted(alike, key=lambda pair: pair[1].log_evidence)[-1:]]
         scores[index] = fit(
-            Target.of(spec, rows), scores[index], alone if spec.as_apart else guides, effort, hopeless, seed
+            Target.of(spec.completed, rows), scores[index], alone if spec.as_apart else guides, effort, hopeless, seed
         )
     return Score(tuple(scores))
 

@@ -2,18 +2,17 @@
 
 That model says which columns are linked, and gives equivalent graphs equal weight. Whatever a unit's own forms gain
 beyond it comes from the shapes of errors and curves. Only that part can tell a direction, and only that part is doubted
-where a column is coarse or fits badly. Gaps and dependent rows weaken what a link explains, and never what it costs.
+where a column is coarse or fits badly.
 """
 
 from collections.abc import Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from bayescausal.data.dependence import residual_share
 from bayescausal.data.kinds import has_heaps
-from bayescausal.data.table import Column, Table
+from bayescausal.data.table import Column
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.copula.gains import copula_of
 from bayescausal.inference.models import Models
@@ -21,10 +20,9 @@ from bayescausal.inference.score import Effort, Score
 from bayescausal.inference.scorer import Scorer
 from bayescausal.priors import defaults
 from bayescausal.search.prior import sparse_odds
+from bayescausal.search.worth import LEAST_STRENGTH, RowWorths
 from bayescausal.specs.assembly import edges_of
 from bayescausal.specs.rows import Rows
-
-_LEAST_STRENGTH = 0.001  # nats, so that links that gain nothing still have an average
 
 
 def is_open(models: Models) -> bool:
@@ -85,12 +83,6 @@ def telling_evidence(models: Models, unit: Unit, score: Score) -> float:
     return float(np.logaddexp.reduce(masses[telling] if telling[0] else masses))
 
 
-def _pair_worth(table: Table, first: int, second: int) -> float:
-    """What a row counts for as evidence of this pair's link, given their gaps and the rows' dependence."""
-    pair = table.values[:, [first, second]]
-    return float((~np.isnan(pair)).all(1).mean() * residual_share(table, pair, table.groups))
-
-
 def _shared(models: Models, factors: np.ndarray) -> np.ndarray:
     """Each column's factor, lowered to those of its neighbours in a geometric mean by their strength.
 
@@ -98,8 +90,8 @@ def _shared(models: Models, factors: np.ndarray) -> np.ndarray:
     """
     if not np.ptp(factors):
         return factors
-    strengths = np.maximum(copula_of(models.rows).neighbourliness, _LEAST_STRENGTH)
-    np.fill_diagonal(strengths, _LEAST_STRENGTH**2)
+    strengths = np.maximum(copula_of(models.rows).neighbourliness, LEAST_STRENGTH)
+    np.fill_diagonal(strengths, LEAST_STRENGTH**2)
     return np.exp(np.average(np.log(np.minimum.outer(factors, factors)), 1, strengths))
 
 
@@ -113,8 +105,8 @@ def _exposure(unit: Unit, trust: float) -> float:
 
 
 class _Terms(NamedTuple):
-    useless: float  # the log evidence with no direction, if the links explained nothing
-    rival: float  # and as they are
+    rival: float  # the log evidence with no direction
+    discounted: float  # and for what the rows are worth
     weight: float  # the prior probability of the unit's own forms
     trust: float
     worth: float  # of a row
@@ -131,9 +123,9 @@ class Support:
         self._weights = _shared(
             scorer.models, np.ones(len(weights)) if forms_only or not is_open(scorer.models) else weights
         )
-        self._is_whole = scorer.table.independent_share == 1 and not scorer.table.imputations.size
+        self._worths = RowWorths(scorer.models.rows)
         self._floors: dict[Unit, float] = {}
-        self._terms, self._worth = cache(self._terms_of), cache(partial(_pair_worth, scorer.table))
+        self._terms = cache(self._terms_of)
 
     @cached_property
     def _alone(self) -> list[float]:
@@ -142,10 +134,7 @@ class Support:
 
     def _terms_of(self, unit: Unit) -> _Terms:
         copula, alone = copula_of(self._scorer.models.rows), sum(self._alone[j] for j in unit.members)
-        worth = 1.0
-        if not self._is_whole and (links := copula.link_strengths(unit)):
-            strengths = np.maximum(list(links.values()), _LEAST_STRENGTH)
-            worth = float(np.average([self._worth(*sorted(pair)) for pair in links], weights=strengths))
+        gain, cost, (power, surcharge, worth) = copula.gain(unit), copula.cost(unit), self._worths.discount(unit)
         # Each member with parents keeps its own forms with the same chance as it would outside a district.
         children = [member for member, parents in zip(unit.members, unit.parents, strict=True) if parents]
         weight = min(self._weights[children].prod(), self._weights[[*unit.members]].min())
@@ -156,8 +145,8 @@ class Support:
             leads = [score.log_evidence - self._terms(each).rival for each, score in zip(singles, scores, strict=True)]
             spared = (trusts - trusts.min()) @ leads
         return _Terms(
-            alone - copula.cost(unit),
-            alone + copula.gain(unit),
+            alone + gain,
+            alone + power * (gain + cost) - cost - surcharge,
             weight,
             trusts.min(),
             worth,
@@ -168,9 +157,9 @@ class Support:
     def __call__(self, units: Sequence[Unit], log_evidences: np.ndarray) -> np.ndarray:
         """On the scale of log evidence. NaN stays NaN."""
         found, known = log_evidences.copy(), np.flatnonzero(~np.isnan(log_evidences))
-        if not len(known) or (self._is_whole and self._weights.min() == self._trust.min() == 1):
+        if not len(known) or (self._worths.is_whole and self._weights.min() == self._trust.min() == 1):
             return found
-        useless, rival, weight, trust, worth, exposure, spared = np.array(
+        rival, discounted, weight, trust, worth, exposure, spared = np.array(
             [self._terms(units[i]) for i in known.tolist()]
         ).T
         lead = log_evidences[known] - rival
@@ -178,16 +167,14 @@ class Support:
         with np.errstate(divide="ignore"):
             shapes = np.logaddexp(np.log1p(-weight), np.log(weight) + trust * (lead - shortfall) + spared)
         floors = [self._floors.get(units[i], -np.inf) for i in known.tolist()]
-        found[known] = np.maximum(useless + worth * (rival + shortfall + shapes - useless), floors)
+        found[known] = np.maximum(discounted + worth * (shortfall + shapes), floors)
         return found
 
     def as_equivalent(self, unit: Unit, old: Sequence[Unit], supports: np.ndarray) -> float:
         """What a unit has in the place of others, if the copula likes it as well: none of their shapes' lead."""
         if self._weights.min() == 1:
             return -np.inf
-        new, *before = (
-            terms.useless + terms.worth * (terms.rival - terms.useless) for terms in map(self._terms, [unit, *old])
-        )
+        new, *before = (self._terms(each).discounted for each in (unit, *old))
         return float(np.minimum(supports, before).sum() + min(new - sum(before), 0))
 
     def grant(self, unit: Unit, floor: float) -> None:

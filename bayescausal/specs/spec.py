@@ -1,7 +1,7 @@
 """A spec is one form of a unit's model, with continuous parameters only. The unit's model averages over its forms."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
 from typing import Literal
@@ -112,6 +112,15 @@ class Spec(Plain):
     @property
     def is_loop(self) -> bool:
         return len(self.equations) > 1 and not self.causes
+
+    @property
+    def completed(self) -> "Spec":
+        """For censored cells that hold a value, imputed or free: each has its density there, and not the whole tail."""
+        if not any(each.bounded and not each.bounded.clips for each in self.equations):
+            return self
+        return replace(
+            self, equations=tuple(replace(each, response=_unbounded(each.response)) for each in self.equations)
+        )
 
     @property
     def is_warped(self) -> bool:
@@ -247,6 +256,12 @@ class Spec(Plain):
         inner, points = self.inner_slopes >= 0, np.tile(self.prior_mean, (_STABILITY_DRAWS, 1))
         points[:, self.inner_slopes[inner]] += self.prior_sd[self.inner_slopes[inner]] * scores[:, inner]
         return float(np.log(max(is_stable(self.feedback(self.from_normal(points))).mean(), 1 / _STABILITY_DRAWS)))
+
+
+def _unbounded(response: Response) -> Response:
+    if isinstance(response, Inflated):
+        return replace(response, base=_unbounded(response.base))
+    return response.base if isinstance(response, Bounded) and not response.clips else response
 
 
 def is_stable(feedback: Array) -> Array:

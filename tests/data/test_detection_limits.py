@@ -3,7 +3,6 @@ import pandas as pd
 import pymc as pm
 import pytest
 from scipy import optimize, stats
-from scipy.special import logsumexp
 
 import bayescausal as bc
 from bayescausal.checks.sample import resampled
@@ -11,9 +10,7 @@ from bayescausal.data import tobit
 from bayescausal.data.prepare import prepare
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.models import Models
-from bayescausal.inference.score import Effort
-from bayescausal.inference.scorer import Scorer
-from bayescausal.priors import defaults
+from bayescausal.inference.target import Target
 from bayescausal.priors.settings import Settings
 from bayescausal.specs.rows import Rows
 
@@ -121,17 +118,24 @@ def test_the_pymc_model_keeps_censored_cells_to_their_bound():
     assert "x" not in [each.name for each in pm.do(model, {"x": np.zeros(60)}).observed_RVs]
 
 
-def test_a_censored_outcome_has_the_tobit_likelihood():
+def test_a_censored_outcome_is_drawn_from_the_tobit_likelihood():
     data = triangle(80)
-    scorer = Scorer(Models(prepare(data[["y"]].assign(y=below(data.y, -0.5))), Settings(**QUICK)))
-    standard, measured = scorer.models.rows.scales[0].standard, data.y[data.y >= -0.5].to_numpy()
-    centre, log_scale = np.meshgrid(np.linspace(-1, 1, 101), np.linspace(-1, 1, 101))
-    error = stats.norm(centre[..., None], np.exp(log_scale)[..., None])
-    density = error.logpdf(standard.of(measured)).sum(-1) - len(measured) * np.log(standard.spread)
-    density += (80 - len(measured)) * error.logcdf(standard.of(-0.5))[..., 0]
-    density += stats.norm(0, defaults.INTERCEPT).logpdf(centre) + stats.norm(*defaults.LOG_SCALE).logpdf(log_scale)
-    [score] = scorer.score([Unit.single(0)], Effort.PRECISE)
-    assert score.log_evidence == pytest.approx(logsumexp(density, b=0.02**2), abs=0.1)
+    models = Models(prepare(data[["y"]].assign(y=below(data.y, -0.5))), Settings(**QUICK))
+    [spec], standard, measured = models[Unit.single(0)], models.rows.scales[0].standard, data.y[data.y >= -0.5]
+    theta = np.array([-0.3, 0.2])
+    error = stats.norm(standard.centre + standard.spread * theta[0], standard.spread * np.exp(theta[1]))
+    expected = error.logpdf(measured).sum() + (80 - len(measured)) * error.logcdf(-0.5)
+    expected += stats.norm(spec.prior_mean, spec.prior_sd).logpdf(theta).sum()
+    assert Target.of(spec, models.rows)(theta[None])[0] == pytest.approx(expected, abs=0.01)
+
+
+def test_censoring_turns_no_arrow():
+    x, z, first, second = np.random.default_rng(1).laplace(size=(4, 600))
+    y = pd.Series(0.8 * (x + z) + first)
+    posterior = bc.discover(
+        pd.DataFrame({"x": x, "z": z, "y": below(y, -0.2), "w": 0.7 * y + second}), confounders=False
+    )
+    assert set(posterior.arrows[["cause", "effect"]].sum(axis=1)) == {"xy", "zy", "yw"}
 
 
 def test_half_of_a_flat_outcome_censored_leaves_the_effect_whole():

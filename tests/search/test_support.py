@@ -80,3 +80,11 @@ def test_a_heaped_count_is_trusted_less_than_a_true_one():
     table = prepare(pd.DataFrame({"true": counts[0], "heaped": heaped}), types={"true": "count", "heaped": "count"})
     true, rounded = fineness(Models(table, Settings()))
     assert (true, rounded < 0.1) == (1, True)
+
+
+def test_gaps_in_a_mediator_invite_no_way_round_it():
+    data = bc.simulate("x -> m -> y -> z", 600, coefficients=0.8, noise="laplace")
+    data.loc[np.random.default_rng(0).random(600) < 0.45, "m"] = np.nan
+    posterior = bc.discover(data, **PLAIN)
+    assert link(posterior, "x", "y") < 0.3
+    assert min(link(posterior, "x", "m"), link(posterior, "m", "y"), edge(posterior, "y", "z")) > 0.9

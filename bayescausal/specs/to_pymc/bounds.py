@@ -1,17 +1,11 @@
 """Censored cells as free variables that keep to their side of a limit."""
 
-from dataclasses import replace
-
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
 from bayescausal.specs.arrays import Array
-from bayescausal.specs.responses.base import Response
-from bayescausal.specs.responses.bounded import Bounded
-from bayescausal.specs.responses.inflated import Inflated
-from bayescausal.specs.spec import Spec
 
 
 class Beyond(Transform):
@@ -40,14 +34,3 @@ def keep_beyond(model: pm.Model, unobserved: Array, limits: np.ndarray, sides: n
     """`register_rv` would give a transform to the observed cells too, so it is set afterwards."""
     del model.values_to_rvs[model.rvs_to_values[unobserved]]
     model.create_value_var(unobserved, default_transform=None, transform=Beyond(limits, sides))
-
-
-def with_free_cells(spec: Spec) -> Spec:
-    """The engine gives a censored cell its whole tail. As a free variable, it needs the density there instead."""
-
-    def opened(response: Response) -> Response:
-        if isinstance(response, Inflated):
-            return replace(response, base=opened(response.base))
-        return response.base if isinstance(response, Bounded) and not response.clips else response
-
-    return replace(spec, equations=tuple(replace(each, response=opened(each.response)) for each in spec.equations))

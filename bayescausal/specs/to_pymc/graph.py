@@ -19,7 +19,7 @@ from bayescausal.specs.marginal import Observed, conditional_log_density
 from bayescausal.specs.naming import safe
 from bayescausal.specs.spec import Spec, is_stable
 from bayescausal.specs.terms import Inputs
-from bayescausal.specs.to_pymc.bounds import keep_beyond, with_free_cells
+from bayescausal.specs.to_pymc.bounds import keep_beyond
 from bayescausal.specs.to_pymc.distributions import averaged, custom, distribution, hidden_distribution
 from bayescausal.specs.to_pymc.parameters import Parameters, dimension, parameters_of
 
@@ -31,7 +31,8 @@ def build_model(
     with pm.Model(coords={"row": table.row_labels}) as model:
         builder = _Builder(model, table, hidden_values)
         parameters = {
-            unit: parameters_of([*map(with_free_cells, specs_of(unit))], table.names) for unit in dict.fromkeys(units)
+            unit: parameters_of([spec.completed for spec in specs_of(unit)], table.names)
+            for unit in dict.fromkeys(units)
         }
         for stage in causal_stages(graph):
             positions = [table.position(name) for name in stage]
