@@ -24,6 +24,7 @@ DISCRETE_FORMS_WEIGHT = 0.01  # levels may be cuts of something finer, and they 
 COPULA_CORRELATION = 0.5
 COPULA_DEGREE, COPULA_FADING = 5, 0.6  # of a column's polynomials, and the factor on the width for each further degree
 COPULA_LINES, COPULA_BENDS = (0.3, 2.0), (0.04, 0.12, 0.4, 1.2)  # widths that are averaged over
+ATOM_FINENESS = 0.3  # in place of an atom's ties: it has a model of its own, but its districts have only a coarse grid
 ROWS_PER_VALUE = 2.0  # how many rows at one recorded value halve the evidence from shapes
 
 LOG_SCALE = (-0.4, 0.8)

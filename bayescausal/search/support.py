@@ -32,11 +32,12 @@ def is_open(models: Models) -> bool:
 
 
 def _tie_factors(rows: Rows) -> np.ndarray:
-    """For each column, 1 if no two rows share a value, and less the more do. An atom has a model of its own."""
+    """For each column, 1 if no two rows share a value, and less the more do."""
 
     def factor(column: Column, values: np.ndarray) -> float:
         counts = np.unique(values[~np.isnan(values) & (values != column.atom)], return_counts=True)[1]
-        return 1 / (1 + (counts @ counts / counts.sum() - 1) / defaults.ROWS_PER_VALUE)
+        fine = 1 / (1 + (counts @ counts / counts.sum() - 1) / defaults.ROWS_PER_VALUE)
+        return fine if column.atom is None else fine * defaults.ATOM_FINENESS
 
     return rows.remember("tie factors", lambda: np.array([*map(factor, rows.table.columns, rows.table.values.T)]))
 
