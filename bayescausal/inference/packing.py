@@ -131,20 +131,8 @@ def pack(spec: Spec, rows: Rows, worth: float | np.ndarray) -> Layout:
                 sources.append((Family.SHARED_SCALE, len(shares), 0, 0, 0, 0, 1, False, True, False))
                 tables.append(np.r_[np.log(shares) * (dimension == 0), 0 * shares, variances])
             else:
-                sources.append(
-                    (
-                        Family.MIXTURE,
-                        cause.components,
-                        0,
-                        0,
-                        shape.start,
-                        shape.stop - shape.start,
-                        1,
-                        False,
-                        True,
-                        False,
-                    )
-                )
+                own = shape.stop - shape.start
+                sources.append((Family.MIXTURE, cause.components, 0, 0, shape.start, own, 1, False, True, False))
                 tables.append(np.array([cause.floor]))
 
     joint = spec.joint_components if spec.is_closed else _NO_INDICES
