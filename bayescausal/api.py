@@ -20,6 +20,7 @@ from bayescausal.options import Options, Setup
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.queries.draws import Draws
 from bayescausal.queries.gaps import on_observed_cells
+from bayescausal.search.true_values import with_true_values
 from bayescausal.search.weighing import ranked, weigh_all, weigh_listed
 from bayescausal.specs.assembly import units_of
 
@@ -87,6 +88,7 @@ def discover(
     constraints = (knowledge or Knowledge()).on(table.names, cycles=setup.cycles)
     with setup.scorer(table) as scorer:
         weighing = weigh_all(scorer, constraints, confounders, setup.cycles, tempering_for)
+        weighing = with_true_values(scorer, weighing, tempering_for)
     call = setup.call("discover", columns=columns, exclude=exclude, confounders=None if confounders else False)
     return Posterior(Draws(scorer.models, weighing), call, knowledge)
 
@@ -94,7 +96,8 @@ def discover(
 def model(data: Any, graph: Any, *, hidden_values: bool = False, **options: Unpack[Options]) -> "pm.Model":
     """The graph as a PyMC model of the columns that it names.
 
-    Hidden causes are integrated out, unless `hidden_values` makes them variables along `row`.
+    Hidden causes are integrated out, unless `hidden_values` makes them variables along `row`. True values and hidden
+    variables that have causes are always such variables.
     """
     from bayescausal.specs.to_pymc.graph import build_model
 

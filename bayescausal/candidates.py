@@ -36,7 +36,7 @@ def named_candidates(
             models[f"model {len(models) + 1}" if name is None else str(name)] = candidate
         else:
             graph = Graph(candidate, cycles=cycles)
-            nodes |= dict.fromkeys(graph.nodes)
+            nodes |= dict.fromkeys(graph.unfolded.nodes)
             graph = graph.rename(variables or {})
             graphs[(str(graph) or "no link") if name is None else str(name)] = graph
     for name in variables or {}:

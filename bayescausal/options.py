@@ -12,12 +12,14 @@ import numpy as np
 from bayescausal.call import Call
 from bayescausal.data.prepare import prepare
 from bayescausal.data.reading import read_table
+from bayescausal.data.reliability import with_reliabilities
 from bayescausal.data.spoken_of import narrowed
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.inference.models import Models
 from bayescausal.inference.scorer import Scorer
+from bayescausal.priors.reliability import median_of
 from bayescausal.priors.settings import Priors, Settings
 from bayescausal.progress import compile_notice, progress_bar
 
@@ -29,6 +31,7 @@ class Options(TypedDict, total=False):
     noise: str | Mapping[str, str]
     hidden: int | str
     priors: Priors | Mapping[str, Any] | None
+    reliability: Mapping[str, Any] | None
     knowledge: Knowledge | str | Path | None
     types: Mapping[str, str | Sequence[Any]] | None
     missing: Mapping[str, Any] | None
@@ -54,6 +57,7 @@ _TAKES: dict[str, tuple[Any, str]] = {
     "confounders": _FLAG,
     "mechanisms": (Sequence | Mapping, "a name such as 'linear', a list of names, or a dict by variable"),
     "noise": (str | Mapping, "a name such as 'student-t', or a dict by variable"),
+    "reliability": (Mapping, "a dict by column, such as {'z': 0.7}"),
     "hidden_values": _FLAG,
     "knowledge": (Knowledge | str | Path, "bc.Knowledge(...) or a file's path"),
     "cache": (str | Path, "the path of a folder"),
@@ -75,22 +79,29 @@ class Setup:
         self.data = data
         self.options: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         self.seed, self.cycles = options.get("seed", 0), bool(options.get("cycles"))
-        chosen = {name: self.options[name] for name in ("mechanisms", "noise", "hidden") if name in self.options}
+        chosen = {
+            name: self.options[name]
+            for name in ("mechanisms", "noise", "hidden", "reliability")
+            if name in self.options
+        }
         self.settings = Settings(**chosen, priors=Priors.of(options.get("priors")))
         knowledge = options.get("knowledge")
         self.knowledge = Knowledge.read(knowledge) if isinstance(knowledge, str | Path) else knowledge
 
     def table(self, **choices: Any) -> Table:
         reading = {name: self.options[name] for name in _READING if name in self.options}
-        return prepare(self.data, **reading | choices, seed=int(self.seed))
+        table, stated = prepare(self.data, **reading | choices, seed=int(self.seed)), self.settings.reliability
+        unused = self._columns() - {*table.names} if stated.keys() - {*table.names} else set()
+        return with_reliabilities(table, {name: median_of(each) for name, each in stated.items() if name not in unused})
+
+    def _columns(self) -> set[str]:
+        return set(read_table(self.data, sheet=self.options.get("sheet")).columns)
 
     def knowledge_of(self, table: Table) -> tuple[Knowledge | None, Table]:
         """The knowledge may also speak of columns that are not analysed. The table notes those that the data lack."""
         if self.knowledge is None:
             return None, table
-        return narrowed(
-            self.knowledge, table, self.cycles, lambda: read_table(self.data, sheet=self.options.get("sheet")).columns
-        )
+        return narrowed(self.knowledge, table, self.cycles, self._columns)
 
     @contextmanager
     def scorer(self, table: Table) -> Iterator[Scorer]:
@@ -112,6 +123,7 @@ class Setup:
         given = {name: value for name, value in self.options.items() if name not in _WITHOUT_EFFECT}
         given |= {"knowledge": self.knowledge.to_dict()} if self.knowledge else {}
         given |= {"priors": vars(self.settings.priors)} if given.get("priors") else {}
+        given |= {"reliability": self.settings.reliability} if "reliability" in given else {}
         source = Path(self.data).name if isinstance(self.data, str | Path) else None
         return Call(verb, int(self.seed), source, _plain(arguments | given))
 

@@ -61,6 +61,12 @@ def simulate(
     (2.0, {'x -> y': 2.0})
     """
     graph = Graph(graph, cycles=cycles)
+    if graph.is_layered:
+        choices = {"coefficients": coefficients, "noise": noise, "mechanisms": mechanisms}
+        own = types if isinstance(types, Mapping) else dict.fromkeys(graph.nodes, types)
+        frame = simulate(graph.unfolded, rows, **choices, types=own, cycles=cycles, seed=seed)  # type: ignore[arg-type]
+        frame.attrs["graph"] = str(graph)
+        return frame[list(graph.nodes)]
     _check_size(graph, rows, seed)
     rng, names = np.random.default_rng(seed), graph.nodes
     families = _by_variable("noise", noise, names, ("non-gaussian", *_NOISES))

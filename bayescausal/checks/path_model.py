@@ -2,16 +2,17 @@
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 from scipy.special import chdtrc
 
 from bayescausal.checks.alarms import DOUBT
 from bayescausal.checks.result import Finding
+from bayescausal.data.table import Table
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.models import Models
 from bayescausal.search.weighing import Weighing
-from bayescausal.specs.assembly import edges_of
+from bayescausal.specs.assembly import covariances_of, edges_of
 from bayescausal.specs.rows import Rows
+from bayescausal.specs.second_moments import fit_paths
 
 _NAME = "SEM fit indices"
 _MOST_CELLS = 12_000_000
@@ -30,9 +31,12 @@ def fit_indices(models: Models, weighing: Weighing) -> tuple[Finding, dict[str, 
         return Finding(_NAME, "not applicable", "The rows are too few, or a column is a sum of others."), None
     units, past = [weighing.units[i] for i in weighing.units_in()], len(correlation) - size
     moments = size * (size + 1) // 2 + size * past
-    freedom = moments - _free_parameters(units, size, correlation, rng)
+    if any(unit.is_layered for unit in units):
+        freedom = moments - covariances_of(weighing.graph(), table.columns).free_parameters
+    else:
+        freedom = moments - _free_parameters(units, size, correlation, rng)
     saturated = np.linalg.slogdet(correlation)[1] - np.linalg.slogdet(correlation[size:, size:])[1]
-    chi_square = max(0.0, count * (sum(_discrepancy(unit, correlation, rng) for unit in units) - size - saturated))
+    chi_square = max(0.0, count * (sum(_discrepancy(unit, correlation, table) for unit in units) - size - saturated))
     excess, baseline = max(0.0, chi_square - freedom), -count * saturated - (moments - size)
     indices = {
         "chi_square": float(chi_square),
@@ -78,41 +82,13 @@ def _correlations(rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, flo
     return correlation, float(len(chosen) * table.independent_share * kept / (2 - kept))
 
 
-def _discrepancy(unit: Unit, correlation: np.ndarray, rng: np.random.Generator) -> float:
+def _discrepancy(unit: Unit, correlation: np.ndarray, table: Table) -> float:
     """Minus twice the unit's best log likelihood for a row, without the constant."""
-    members, size = list(unit.members), len(unit.members)
-    slopes, variances = np.zeros((size, len(correlation))), np.empty(size)
-    for m, (member, parents) in enumerate(zip(members, map(list, unit.parents), strict=True)):
-        slopes[m, parents] = np.linalg.solve(correlation[np.ix_(parents, parents)], correlation[parents, member])
-        variances[m] = 1 - slopes[m] @ correlation[member]
-    if size == 1:
-        return float(np.log(variances[0]) + 1)
-    free = np.array([[j in parents for j in range(len(correlation))] for parents in unit.parents])
-    loaded = np.array([[member in children for children in unit.hidden] for member in members], bool)
-
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        contrast, loadings = np.eye(len(correlation))[members], np.zeros(loaded.shape)
-        own_slopes, loadings[loaded], log_variances = np.split(point, np.cumsum([free.sum(), loaded.sum()]))
-        contrast[free] -= own_slopes
-        errors = np.diag(np.exp(log_variances)) + loadings @ loadings.T
-        precision, residual = np.linalg.inv(errors), contrast @ correlation @ contrast.T
-        value = np.linalg.slogdet(errors)[1] + (precision * residual).sum()
-        by_contrast, by_errors = 2 * precision @ contrast @ correlation, precision - precision @ residual @ precision
-        by_contrast[:, members] -= 2 * np.linalg.pinv(contrast[:, members]).T
-        gradient = [
-            -by_contrast[free],
-            2 * (by_errors @ loadings)[loaded],
-            by_errors.diagonal() * np.exp(log_variances),
-        ]
-        return value - 2 * np.linalg.slogdet(contrast[:, members])[1], np.concatenate(gradient)
-
-    bounds = [(None, None)] * (free.sum() + loaded.sum()) + [(-25, 10)] * size
-    starts = (
-        np.r_[slopes[free] * shrink, rng.normal(0, 0.4, loaded.sum()), np.log(variances / 2)]
-        for shrink in np.linspace(0.9, 0, _STARTS)
-    )
-    fits = (minimize(objective, start, jac=True, bounds=bounds, tol=1e-12) for start in starts)
-    return float(min(fit.fun for fit in fits))
+    if len(unit.members) == 1 and not unit.is_layered:
+        (member,), parents = unit.members, list(unit.parents[0])
+        slopes = np.linalg.solve(correlation[np.ix_(parents, parents)], correlation[parents, member])
+        return float(np.log(1 - slopes @ correlation[parents, member]) + 1)
+    return fit_paths(unit, correlation, table.columns, starts=_STARTS).discrepancy
 
 
 def _free_parameters(units: list[Unit], size: int, correlation: np.ndarray, rng: np.random.Generator) -> int:

@@ -7,11 +7,14 @@ from scipy.special import ndtr
 
 from bayescausal.checks.alarms import in_words, judge
 from bayescausal.checks.result import Finding
+from bayescausal.data.table import record_name
 from bayescausal.graphs.formats.text import quote
 from bayescausal.queries.abduction import complete
 from bayescausal.queries.draws import Draws
+from bayescausal.queries.hidden import Unfolded
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import every_row
+from bayescausal.search.opened import is_layered
 
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 4000, 150, 1000
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -59,7 +62,13 @@ def _p_values(share: float, statistics: np.ndarray) -> np.ndarray:
 
 def replicate(draws: Draws, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(variables, draws, rows), all drawn anew. A row keeps its past, its group and what was set in it."""
-    paths, cases = Paths(draws), every_row(draws.models.rows).take(chosen)
+    rows, paths = draws.models.rows, Paths(Unfolded(draws) if is_layered(draws.weighing) else draws)
+    cases = every_row(paths.rows).take(paths.rows.places[rows.source[chosen]])
     cases.values[: paths.size][~cases.was_set] = np.nan
-    drawn = complete(paths, np.arange(len(draws)), cases, rng).values[: paths.size]
-    return np.broadcast_to(drawn, (paths.size, len(draws), len(chosen)))
+    # Only the record of a column that has effects is drawn apart from its true value.
+    has_record = {j for unit in draws.units[0] for j in draws.weighing.units[unit].true_values}
+    seen = [
+        paths.table.position(record_name(name)) if j in has_record else j for j, name in enumerate(rows.table.names)
+    ]
+    drawn = complete(paths, np.arange(len(draws)), cases, rng).values[seen]
+    return np.broadcast_to(drawn, (len(seen), len(draws), len(chosen)))

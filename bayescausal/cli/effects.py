@@ -145,7 +145,7 @@ class _Questions:
 
     def _describe(self, name: str, draws: np.ndarray) -> list[dict[str, Any]]:
         """A number's mean and interval, or the probability of each level."""
-        if levels := self._posterior.table.columns[self._posterior.table.position(name)].levels:
+        if levels := next((each.levels for each in self._posterior.table.columns if each.name == name), ()):
             return [{"variable": name, "level": str(level), "probability": np.mean(draws == level)} for level in levels]
         return [{"variable": name, **self._figures(draws)}]
 

@@ -10,7 +10,7 @@ from bayescausal.cli.printing import Block
 from bayescausal.graphs.formats.text import lagged_name, quote
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.specs.assembly import edges_of
-from bayescausal.specs.naming import safe
+from bayescausal.specs.naming import safe, slopes_in_units
 
 _SHOWN, _LISTED = 0.2, 0.00005  # the least probability of a link in the table, and in JSON
 _TOP = 7
@@ -41,6 +41,7 @@ def blocks(posterior: Posterior, top: int | None) -> Iterator[Block]:
         )
         yield (
             f"Slopes are in the data's units{links}. Under a curve, a slope is its straight part. "
+            f"{'A hidden variable is in standard deviations. ' * bool(posterior.hidden_variables)}"
             f"The log evidence is {evidence:,.2f} (standard error {error:.2f})."
         )
     elif top or verb != "discover" or len(posterior.variables) <= _MOST_READABLE:
@@ -60,7 +61,7 @@ def about_data(posterior: Posterior) -> str:
 
 def as_json(posterior: Posterior) -> dict[str, Any]:
     links = _links(posterior, _LISTED).round(4)
-    names, linked = posterior.variables, np.triu(posterior.link_probabilities)
+    names, linked = posterior.nodes, np.triu(posterior.link_probabilities)
     return {
         "verb": posterior.call.verb,
         "finding": posterior.finding,
@@ -91,7 +92,7 @@ def data_json(posterior: Posterior) -> dict[str, Any]:
 
 
 def _links(posterior: Posterior, least: float) -> pd.DataFrame:
-    names = posterior.variables
+    names = posterior.nodes
     layers = [(0, False, posterior.edge_probabilities.values), (0, True, np.triu(posterior.confounder_probabilities))]
     if posterior.table.lags:
         layers += [(lag, False, edges) for lag, edges in enumerate(posterior.lagged_edge_probabilities.values, start=1)]
@@ -106,11 +107,18 @@ def _links(posterior: Posterior, least: float) -> pd.DataFrame:
 
 def _slopes(posterior: Posterior) -> pd.DataFrame:
     """The one graph's slopes in the data's units, with 90% intervals. Under a curve, the straight part."""
-    draws, names = posterior.to_datatree()["posterior"], posterior.models.rows.names
-    edges = [f"{names[j]} -> {names[i]}" for unit in posterior.weighing.units for j, i in edges_of(unit)]
-    found = [
-        (edge, float(draws[safe(edge)].mean()), *np.quantile(draws[safe(edge)], [0.05, 0.95]))
-        for edge in edges
-        if safe(edge) in draws
+    has_hidden = posterior.models.settings.hidden in ("auto", 1) and not posterior.table.lags
+    draws, found = posterior.paths(posterior.hidden_variables * has_hidden).draws, dict[str, list[np.ndarray]]()
+    for part in draws.parts(draws.units[0]):
+        for edge, slopes in slopes_in_units(part.spec, part.theta).items():
+            found.setdefault(edge, []).append(slopes)
+    names, shown = draws.models.rows.names, len(posterior.variables) + len(posterior.hidden_variables)
+    edges = [
+        f"{names[j]} -> {names[i]}"
+        for k in draws.weighing.units_in()
+        for j, i in edges_of(draws.weighing.units[k])
+        if i < shown
     ]
-    return pd.DataFrame(found, columns=["edge", "slope", "low", "high"])
+    pooled = {edge: np.concatenate(found[safe(edge)]) for edge in edges if safe(edge) in found}
+    listed = [(edge, slopes.mean(), *np.quantile(slopes, [0.05, 0.95])) for edge, slopes in pooled.items()]
+    return pd.DataFrame(listed, columns=["edge", "slope", "low", "high"])

@@ -73,6 +73,7 @@ def add_analysis(parser: ArgumentParser, *, picks_columns: bool = False, searche
         metavar="FAMILY",
         help="such as gaussian or y=student-t (default: average over all)",
     )
+    add("--reliability", **PAIRS, metavar="A=SHARE", help="of A's variance that is its true value; or A=0.7+-0.05")
     add("--hidden", metavar="N|mixed", help="what <-> stands for (default: average)")
     add("--priors", **PAIRS, metavar="NAME=SD", help="prior widths, such as slope=0.5")
     add(
@@ -103,5 +104,6 @@ def add_output(parser: ArgumentParser, *, files: bool = True, ranking: bool = Fa
         add("--top", type=count, metavar="N", help="graphs in the printed table (default: 7)")
     if files:
         add("--report", metavar="OUT.html", help="write a report; a name in .md gives Markdown")
+        add("--hidden-values", metavar="OUT.csv", help="write each row's value of each hidden cause, with its interval")
         add("--save", metavar="OUT.nc", help="save the posterior, with the data, for effect, check and report")
     add("--traceback", action="store_true", help="show where an error arose")

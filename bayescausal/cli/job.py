@@ -18,12 +18,13 @@ from bayescausal.errors import GraphError, InputError, unknown_name
 from bayescausal.graphs.candidate_sets import candidate_set
 from bayescausal.graphs.formats.files import read_file
 from bayescausal.graphs.graph import Graph
-from bayescausal.outputs import NETCDF, check_output
+from bayescausal.outputs import NETCDF, atomic_write, check_output
 
 EXAMPLE = "rain -> moisture -> harvest; fertiliser -> harvest"
 EXAMPLE_PAIR = ("rain", "moisture")
 SEARCHING = ["columns", "exclude", "confounders"]
 _AS_GIVEN = ("sheet", "groups", "lags", "time", "series", "cycles", "knowledge", "seed", "cache", "progress")
+_HIDDEN_HEADER = b"data row,"
 _GRAPH_MARKS = re.compile(r"->|<-|[;,{\n]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _NAMED = re.compile(r"""([^=<>"'{;]+)=(.+)""", re.DOTALL)
@@ -43,6 +44,9 @@ class Job:
             *(_split_name(each)[1] for each in other_inputs),
         ]
         inputs = [word for word in words if word and _is_file(word)]
+        self.hidden_values = self.given.get("hidden_values")
+        if self.hidden_values is not None:
+            check_output(self.hidden_values, inputs, starts_with=_HIDDEN_HEADER)
         if self.save is not None:
             check_output(self.save, inputs, starts_with=NETCDF)
         if self.report is not None:
@@ -85,6 +89,9 @@ class Job:
         if "missing" in given:
             options["missing"] = _by_column(given["missing"])
         options |= {name: _choice(name, given[name]) for name in ("mechanisms", "noise") if name in given}
+        if "reliability" in given:
+            shares = {name: tuple(map(number, re.split(r"\+/?-|±", text))) for name, text in given["reliability"]}
+            options["reliability"] = {name: each if len(each) > 1 else each[0] for name, each in shares.items()}
         if "hidden" in given:
             options["hidden"] = int(given["hidden"]) if given["hidden"].isdecimal() else given["hidden"]
         if kinds := self.picked("soft", "randomised"):
@@ -147,6 +154,23 @@ class Job:
         if self.report is not None:
             bc.report(posterior, self.report, **contents)
             print(f"Wrote {printable(self.report)}.", file=sys.stderr)
+        if self.hidden_values is not None:
+            _write_hidden_values(posterior, self.hidden_values)
+            print(f"Wrote {printable(self.hidden_values)}.", file=sys.stderr)
+
+
+def _write_hidden_values(posterior: "bc.Posterior", path: str) -> None:
+    """Rows count from 1. Each heading begins with a word, so that a spreadsheet takes no name for a formula."""
+    import pandas as pd
+
+    drawn, columns = posterior.hidden_values(), {}
+    for name, values in drawn.items():
+        low, high = values.quantile([0.05, 0.95], values.dims[0]).values
+        columns |= {f"mean of {name}": values.values.mean(0), f"low of {name}": low, f"high of {name}": high}
+    with atomic_write(Path(path).expanduser()) as temporary:
+        pd.DataFrame(columns, pd.Index(posterior.table.row_labels + 1, name="data row")).to_csv(
+            temporary, float_format="%.6g"
+        )
 
 
 def _dask_client(address: str) -> Any:

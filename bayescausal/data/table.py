@@ -29,6 +29,11 @@ _DIMENSIONS = {
 }
 
 
+def record_name(name: str) -> str:
+    """Where a column's own name stands for its true value."""
+    return f"{name} (recorded)"
+
+
 def set_aside_note(reasons: Iterable[tuple[str, str]]) -> str:
     return f"Set aside {', '.join(f'{name!r} ({reason})' for name, reason in reasons)}."
 
@@ -48,6 +53,8 @@ class Column:
     source: str | None = None
     censored_below: float | None = None  # some cells are only known to lie at or below this limit
     censored_above: float | None = None
+    reliability: float | None = None  # the share of its variance that is its true value; a prior's median
+    is_hidden: bool = False  # its cells are draws of a hidden variable or a true value, which only queries see
 
     @property
     def is_censored(self) -> bool:

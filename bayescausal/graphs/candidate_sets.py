@@ -34,7 +34,7 @@ def candidate_set(
     graphs = _read_graphs(path, cycles)
     nodes = list(dict.fromkeys(node for graph in graphs.values() for node in graph.nodes))
     for name in variables or {}:
-        if name not in nodes:
+        if name not in nodes and not any(name in graph.hidden_variables for graph in graphs.values()):
             raise GraphError(f"{unknown_name('variable', name, nodes)} Map the set's names to your columns.")
     return {name: graph.on(nodes).rename(variables or {}) for name, graph in graphs.items()}
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from heapq import heappop, heappush
 from itertools import chain, combinations
@@ -12,7 +13,7 @@ import numpy as np
 
 from bayescausal.errors import GraphError, unknown_name
 from bayescausal.graphs.formats import conversions, dot, lingam
-from bayescausal.graphs.formats.text import arrows, quote, read_text, write_text
+from bayescausal.graphs.formats.text import arrows, hidden_labels, lacking_links, quote, read_text, write_text
 from bayescausal.graphs.parts import ARROW, TAIL, Parts
 from bayescausal.graphs.picture.diagram import Diagram
 from bayescausal.graphs.walks import reachable, shortest_path
@@ -31,6 +32,9 @@ class Graph:
     The keywords add to it. Each item of `hidden` holds the children of one hidden cause, and each of `lagged` is
     (cause, effect, lag).
 
+    `nodes`, `edges` and `hidden` are about the observed variables, so a path through a named hidden variable is an
+    edge there. `unfolded` is the graph with those variables as nodes.
+
     >>> graph = Graph("z -> x -> y; x <-> y")
     >>> sorted(graph.ancestors("y"))
     ['x', 'z']
@@ -42,6 +46,8 @@ class Graph:
     edges: frozenset[tuple[str, str]]
     hidden: frozenset[frozenset[str]]
     lagged: frozenset[tuple[str, str, int]]
+    hidden_variables: tuple[str, ...]
+    _full: Parts
 
     def __init__(
         self,
@@ -53,15 +59,19 @@ class Graph:
         lagged: Iterable[tuple[str, str, int]] = (),
         cycles: bool = False,
     ) -> None:
-        parts = _read(spec)
-        parts.edges += [_edge(edge) for edge in _in_order(edges, "edges")]
-        parts.hidden += [[str(name) for name in _in_order(group, "each of hidden")] for group in hidden]
+        nodes = list(map(str, _in_order(nodes, "nodes")))
+        edges = [_edge(edge) for edge in _in_order(edges, "edges")]
+        groups = [[str(name) for name in _in_order(group, "each of hidden")] for group in hidden]
+        parts = _giving_way(_read(spec), chain(nodes, *edges, *groups))
+        parts.edges += edges
+        parts.hidden += groups
         parts.lagged = [_lagged_edge(edge) for edge in (*parts.lagged, *_in_order(lagged, "lagged"))]
         for children in parts.hidden:
             if len(set(children)) < 2:
                 raise GraphError(f"A hidden cause needs two or more different children, not {children}. Add one.")
+        full, parts = parts, parts.without(parts.latent)
         names = chain(
-            map(str, _in_order(nodes, "nodes")),
+            nodes,
             parts.nodes,
             *parts.edges,
             *sorted(parts.hidden),
@@ -72,7 +82,14 @@ class Graph:
             edges=frozenset(parts.edges),
             hidden=frozenset(map(frozenset, parts.hidden)),
             lagged=frozenset((cause, effect, lag) for cause, effect, lag in parts.lagged),
+            hidden_variables=tuple(full.latent),
+            _full=full,
         )
+        for name in self.hidden_variables:
+            if remedy := lacking_links(full, name):
+                raise GraphError(f"{name!r} has too few links. {remedy}")
+            if cycle := self.unfolded.directed_path(name, name):
+                raise GraphError(f"The hidden variable {name!r} is on a cycle: {arrows(cycle)}. Remove an edge.")
         if not (cycles or (isinstance(spec, Graph) and spec.is_cyclic)):
             self.require_acyclic("Remove or reverse one of its edges, or pass cycles=True to allow feedback.")
         for cause, effect in parts.edges:
@@ -82,7 +99,30 @@ class Graph:
     @classmethod
     def from_lingam(cls, model_or_matrix: Any, names: Iterable[str] | None = None, *, cycles: bool = False) -> "Graph":
         """The graph of a fitted lingam model, or of its [effect, cause] matrix, in which NaN marks a hidden cause."""
-        return cls(**vars(lingam.read_lingam(model_or_matrix, names)), cycles=cycles)
+        return cls(lingam.read_lingam(model_or_matrix, names), cycles=cycles)
+
+    @cached_property
+    def unfolded(self) -> "Graph":
+        """The graph as it would be if its named hidden variables were observed."""
+        if not self.hidden_variables:
+            return self
+        return Graph(replace(self._full, nodes=[*self.nodes, *self.hidden_variables], latent=[]), cycles=True)
+
+    @cached_property
+    def is_layered(self) -> bool:
+        """Whether a hidden variable has causes."""
+        return bool(self._full.layered)
+
+    def effects_of(self, hidden_variable: str) -> tuple[str, ...]:
+        """Its direct effects as they were listed, the observed ones first. It rises with the first."""
+        listed = dict.fromkeys(effect for cause, effect in self._full.edges if cause == hidden_variable)
+        return tuple(sorted(listed, key=self.hidden_variables.__contains__))
+
+    @cached_property
+    def hidden_labels(self) -> dict[frozenset[str], str]:
+        """What the graph's text calls each hidden cause that has no name, by its children."""
+        parts = self._parts()
+        return dict(zip(map(frozenset, parts.hidden), hidden_labels(parts), strict=True))
 
     def parents(self, node: str) -> frozenset[str]:
         return self._parents[self._known(node)]
@@ -144,22 +184,24 @@ class Graph:
         for node in self.nodes:
             if node not in names:
                 raise GraphError(unknown_name("variable", node, names))
-        return Graph(nodes=list(names), edges=list(self.edges), hidden=self.hidden, lagged=self.lagged, cycles=True)
+        return Graph(self, nodes=list(names), cycles=True)
 
     def rename(self, mapping: Mapping[str, str]) -> "Graph":
         """The same graph with new names. Nodes that the mapping leaves out keep theirs."""
-        new = {node: str(mapping.get(node, node)) for node in self.nodes}
+        parts = _giving_way(self._parts(), (str(mapping.get(node, node)) for node in self.nodes))
+        new = {node: str(mapping.get(node, node)) for node in parts.nodes}
         old: dict[str, str] = {}
         for node, name in new.items():
             if old.setdefault(name, node) != node:
                 raise GraphError(f"Both {old[name]!r} and {node!r} would be named {name!r}. Give each its own name.")
-        return Graph(
-            nodes=new.values(),
-            edges=[(new[cause], new[effect]) for cause, effect in self.edges],
-            hidden=[[new[child] for child in children] for children in self.hidden],
-            lagged=[(new[cause], new[effect], lag) for cause, effect, lag in self.lagged],
-            cycles=True,
+        renamed = Parts(
+            list(new.values()),
+            [(new[cause], new[effect]) for cause, effect in parts.edges],
+            [[new[child] for child in children] for children in parts.hidden],
+            [(new[cause], new[effect], lag) for cause, effect, lag in parts.lagged],
+            [new[name] for name in parts.latent],
         )
+        return Graph(renamed, cycles=True)
 
     def to_networkx(self) -> "nx.DiGraph":
         """A DiGraph. Hidden causes are nodes with `hidden=True`; lagged edges are in `.graph["lagged"]`."""
@@ -167,7 +209,7 @@ class Graph:
 
     def to_adjacency(self) -> "pd.DataFrame":
         """A table of 0 and 1, labelled [cause, effect], with an extra row for each lagged or hidden cause."""
-        return conversions.write_adjacency(self._parts())
+        return conversions.write_adjacency(self._parts().without(self.hidden_variables))
 
     def to_dot(self) -> str:
         return dot.write_dot(self._parts())
@@ -182,7 +224,9 @@ class Graph:
         return f"Graph({str(self)!r}{', cycles=True' if self.is_cyclic else ''})"
 
     def _diagram(self) -> Diagram:
-        return Diagram.of(self.nodes, [(*edge, (TAIL, ARROW)) for edge in sorted(self.edges)], self.hidden, self.lagged)
+        whole = self.unfolded
+        links = [(*edge, (TAIL, ARROW)) for edge in sorted(whole.edges)]
+        return Diagram.of(whole.nodes, links, whole.hidden, whole.lagged).with_hidden(self.hidden_variables)
 
     def _repr_svg_(self) -> str | None:
         """The picture in a notebook, which shows a graph too large to take in as text."""
@@ -207,6 +251,11 @@ class Graph:
 
     def _parts(self) -> Parts:
         """The parts in the order of the nodes, so that nothing written depends on how sets are hashed."""
+        if self.hidden_variables:
+            parts = self.unfolded._parts()
+            edges = [edge for edge in parts.edges if edge[0] not in self.hidden_variables]
+            edges += [(name, effect) for name in self.hidden_variables for effect in self.effects_of(name)]
+            return replace(parts, edges=edges, latent=list(self.hidden_variables))
         at = self._position
         return Parts(
             list(self.nodes),
@@ -223,7 +272,10 @@ class Graph:
 
     @cached_property
     def _identity(self) -> tuple[frozenset, ...]:
-        return frozenset(self.nodes), self.edges, self.hidden, self.lagged
+        """The name of a mere common cause is no part of it."""
+        layered, whole = self._full.layered, self._full.without(set(self.hidden_variables) - self._full.layered)
+        inner = [*whole.edges, *map(frozenset, whole.hidden)] if layered else []
+        return frozenset(self.nodes), self.edges, self.hidden, self.lagged, frozenset(inner)
 
     @cached_property
     def _position(self) -> dict[str, int]:
@@ -265,8 +317,8 @@ class Graph:
 def _read(spec: Any) -> Parts:
     if spec is None:
         return Parts()
-    if isinstance(spec, Graph):
-        return spec._parts()
+    if isinstance(spec, Graph | Parts):
+        return spec._parts() if isinstance(spec, Graph) else spec
     if isinstance(spec, str):
         return dot.read_dot(spec) if dot.is_dot(spec) else read_text(spec)
     if (networkx := sys.modules.get("networkx")) and isinstance(spec, networkx.Graph):  # no need to import it
@@ -278,6 +330,14 @@ def _read(spec: Any) -> Parts:
         "DiGraph or a DataFrame labelled [cause, effect], or list the edges as in Graph(edges=[('a', 'b')]). "
         "For lingam's models and matrices, use Graph.from_lingam."
     )
+
+
+def _giving_way(parts: Parts, observed: Iterable[str]) -> Parts:
+    """A common cause loses its name to a column that has the same."""
+    taken = set(parts.latent).intersection(observed)
+    for name in sorted(taken & parts.layered):
+        raise GraphError(f"{name!r} is both a hidden variable and a column. Give the hidden variable another name.")
+    return parts.without(taken)
 
 
 def _in_order(items: Iterable[Any], keyword: str) -> Iterable[Any]:

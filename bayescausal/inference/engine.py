@@ -1,13 +1,18 @@
 """Evidence and parameter draws for one unit. Each result depends on the rows, the unit and the seed alone."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayescausal.data.dependence import MAX_SERIAL_ROWS, residual_share
 from bayescausal.graphs.units import Unit
+from bayescausal.graphs.walks import reachable
 from bayescausal.inference.conjugate import Conjugate
 from bayescausal.inference.fitting import REACH, approximated, fit, generator
+from bayescausal.inference.fitting_by_row import approximated_by_row
 from bayescausal.inference.models import Models
 from bayescausal.inference.modes import climb, refitted
+from bayescausal.inference.nodes import RowNodes
 from bayescausal.inference.sampling import Sampler
 from bayescausal.inference.score import Effort, Score, SpecScore
 from bayescausal.inference.starts import first_guess
@@ -23,9 +28,11 @@ _WIDTHS_ERROR = 0.25  # of the closed sum over one block's widths
 
 def approximate(models: Models, unit: Unit, seed: int, earlier: Score | None = None) -> Score:
     """A glance or, given one, the next level of effort."""
-    if len(unit.members) == 1 and not earlier:
+    if len(unit.members) == 1 and not unit.is_layered and not earlier:
         return models.glance(unit)
     specs, alone = models[unit], []
+    if specs[0].by_row:
+        return earlier or approximated_by_row(specs, unit, models.rows, seed)
     for single in map(Unit.single, unit.members, unit.parents) if unit.hidden else ():
         index, theta = models.glance(single).best
         alone.append((models[single][index], theta))
@@ -42,6 +49,8 @@ def worth_sampling(score: Score, effort: Effort) -> list[int]:
 
 def _sampler(target: Target, known: tuple[np.ndarray, ...], rng: np.random.Generator, *refit: float) -> Sampler:
     guess = first_guess(target)
+    if target.spec.by_row:
+        target = RowNodes.around(target, known[0], rng).scattered(rng).target
     return Sampler(*refitted(target, guess, climb(target, guess, np.array(known), -np.inf, race=False), *refit), rng)
 
 
@@ -49,7 +58,9 @@ def sample(models: Models, unit: Unit, seed: int, score: Score, index: int, effo
     """One form's evidence by Monte Carlo."""
     spec, known = models[unit][index], score.specs[index]
     target = Target.of(spec.completed, models.rows)
-    if effort == Effort.PRECISE:
+    if spec.by_row and effort < Effort.PRECISE:  # it has too many parameters for importance sampling
+        return known._replace(sampled=True)
+    if effort == Effort.PRECISE and not spec.by_row:
         known = fit(target, known, (), effort, -np.inf, seed)
     tolerance, rounds = _GOALS[effort]
     tolerance /= np.sqrt(max(score.probabilities[index], 0.05)) * (1 if spec.causes else 2)
@@ -62,17 +73,25 @@ def sample(models: Models, unit: Unit, seed: int, score: Score, index: int, effo
 def draw(models: Models, unit: Unit, seed: int, index: int, modes: tuple[np.ndarray, ...], count: int) -> np.ndarray:
     """(count, parameters) from one form's posterior, in the order in which they were made.
 
-    Imputed cells and dependent rows count for what they are worth. A censored effect has its whole tail. A row with a
-    censored cause is left out: to choose rows by a cause biases nothing, where its imputed value would.
+    Imputed cells and dependent rows count for what they are worth. A censored effect has its whole tail. Where a cause
+    is censored, its effects in that row are left out: that biases nothing, where its imputed value would.
     """
-    spec, rows = models[unit][index], models.rows
-    worth: float | np.ndarray = row_worth(rows, spec, modes[0])
-    if causes := [j for j in spec.columns if j not in spec.members and rows.table.columns[j].is_censored]:
-        worth = worth * ~np.any([rows.table.sides(j)[rows.source] for j in causes], 0)
-    target, rng = Target.of(spec, rows, worth), generator(spec, seed, 20)
+    spec = models[unit][index]
+    rows, rng = _without_effects_of_censored(models.rows, spec), generator(spec, seed, 20)
+    target = Target.of(spec, rows, row_worth(models.rows, spec, modes[0]))
     if spec.conjugate:
         return Conjugate.of(target).draw(rng, count)
     return spec.from_normal(_sampler(target, modes, rng, REACH[Effort.PRECISE], 0.0).draws(count))
+
+
+def _without_effects_of_censored(rows: Rows, spec: Spec) -> Rows:
+    """They are marked as if set by an intervention, so that they count for nothing."""
+    table, parents = rows.table, spec.all_parents
+    left_out = table.was_set.copy()
+    for cause in (j for j in spec.columns if table.columns[j].is_censored):
+        effects = reachable([cause], lambda j: [member for member, own in parents.items() if j in own]) - {cause}
+        left_out[np.ix_(table.sides(cause) != 0, np.array([*effects], int))] = True
+    return rows if (left_out == table.was_set).all() else Rows(replace(table, was_set=left_out))
 
 
 def row_worth(rows: Rows, spec: Spec, theta: np.ndarray) -> float:
@@ -82,7 +101,6 @@ def row_worth(rows: Rows, spec: Spec, theta: np.ndarray) -> float:
         inputs = rows.inputs_at(rows.places[:MAX_SERIAL_ROWS])
         residuals = inputs.values[equation.position] - equation.response.mean(*predict(spec, theta, m, inputs))
         share = min(share, residual_share(rows.table, np.c_[residuals, residuals], inputs.group))
-    # A censored cell is as good as imputed only in a member whose likelihood lacks the limit, or that acts on another.
-    acting = {parent for each in spec.equations for parent in each.parents}
-    imputed = [each.position for each in spec.equations if not each.bounded or each.position in acting]
+    # A censored cell is as good as imputed in a member whose likelihood lacks the limit.
+    imputed = [each.position for each in spec.equations if not each.bounded]
     return float(share * min([*rows.ungapped_share[spec.columns], *rows.observed_share[imputed]]))

@@ -25,7 +25,7 @@ from bayescausal.specs.ladder import components_of
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Spec
 
-_NEGLIGIBLE = 5.0  # nats behind the unit's best form
+NEGLIGIBLE = 5.0  # nats behind the unit's best form
 _STARTS = {Effort.GLANCE: 4, Effort.LAPLACE: 6, Effort.PRECISE: 16}
 # How many nats the closed form may gain by other widths before the form is fitted again under them.
 REACH = {Effort.GLANCE: 8.0, Effort.LAPLACE: 4.0, Effort.SAMPLED: 2.0, Effort.PRECISE: 1.0}
@@ -54,7 +54,7 @@ def approximated(
     scores = list(earlier.specs) if earlier else [_unfitted(spec) for spec in specs]
     for index, spec in enumerate(specs):
         best = max(score.log_weight + score.log_evidence for score in scores)
-        hopeless = best - _NEGLIGIBLE - scores[index].log_weight
+        hopeless = best - NEGLIGIBLE - scores[index].log_weight
         if earlier and scores[index].modes and scores[index].log_evidence < hopeless - 10 * (1 + len(spec.causes)):
             continue
         if not earlier and (_can_wait(spec, specs[0], alone) or _is_too_skewed_for(spec, specs, scores)):
@@ -90,7 +90,7 @@ def _is_too_skewed_for(spec: Spec, specs: Sequence[Spec], scores: list[SpecScore
     )
     skew = weight @ (mean**3 + 3 * mean * variance)
     is_alike = spec.equations[0].change == specs[0].equations[0].change
-    return bool(is_alike and abs(skew) > 0.6 and scores[0].log_evidence > scores[1].log_evidence + 4 * _NEGLIGIBLE)
+    return bool(is_alike and abs(skew) > 0.6 and scores[0].log_evidence > scores[1].log_evidence + 4 * NEGLIGIBLE)
 
 
 def _joint_starts(
@@ -137,7 +137,7 @@ def fit(
     else:
         starts = [*(starts or [guess.theta]), *_lone_starts(target, guess, effort, seed)]
     # The climb does not see what other widths would gain. A form that has already shown it is never given up.
-    hopeless = -np.inf if known.log_evidence > hopeless else hopeless - _NEGLIGIBLE * spec.is_warped
+    hopeless = -np.inf if known.log_evidence > hopeless else hopeless - NEGLIGIBLE * spec.is_warped
     peaks = climb(target, guess, np.array(starts), hopeless - 5 * bool(spec.causes))
     value, theta, covariance = peaks[0]
     rough = rough_log_mass(value, covariance)

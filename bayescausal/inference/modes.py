@@ -34,7 +34,7 @@ class Mode:
 
 def climb(target: Target, guess: Guess, starts: np.ndarray, hopeless: float, race: bool = True) -> list[Peak]:
     """The better peaks that the starts lead to, best first. In a race, half of them are dropped after a few steps."""
-    thin = target.thinned(_GRID_SEARCH_ROWS if target.is_on_grid else _SEARCH_ROWS)
+    thin = target.thinned(_GRID_SEARCH_ROWS if target.is_on_grid and not target.spec.by_row else _SEARCH_ROWS)
     ratio = target.row_count / thin.row_count
     points, covariances = target.starting_at(starts, guess.covariance * ratio)
     if race and len(points) > 3:

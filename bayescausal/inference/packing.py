@@ -100,6 +100,18 @@ def pack(spec: Spec, rows: Rows, worth: float | np.ndarray) -> Layout:
                 slots += [slot] * len(features[-1])
             slot += 1
 
+    for cause in spec.causes if spec.by_row else ():
+        shape = spec.span(cause.shapes)
+        sources.append((Family.MIXTURE, cause.components, slot, 2, shape.start, shape.stop - shape.start, 1, 0, 1, 0))
+        values.append(np.zeros_like(values[0]))
+        codes.append(np.zeros_like(codes[0]))
+        tables.append(np.array([cause.floor]))
+        features += map(rows.features, cause.terms)
+        slots += [slot] * (sum(map(len, features)) - len(slots))
+        first_slots.append(slot)
+        slot += 2
+        chunks = np.c_[chunks, np.ones(len(chunks), np.int64)]
+
     jacobian, warp_places, bases, counts = 0.0, list[int](), [np.zeros((0, 0))], [np.zeros((len(chunks), 0))]
     for m, equation in enumerate(spec.equations):
         if not isinstance(base := equation.base, Continuous):
@@ -123,9 +135,10 @@ def pack(spec: Spec, rows: Rows, worth: float | np.ndarray) -> Layout:
     for row, cause in zip(causes, spec.causes, strict=True):
         shape, mixed = spec.span(cause.shapes), cause.kind == "mixed"
         head = (spec.places[cause.loadings.name].start, len(cause.targets), shape.start if mixed else -1, dimensions)
-        row[: FIRST_TARGET + len(cause.targets)] = (*head, *(first_slots[m] + p for m, p in cause.targets))
+        own_slot = first_slots[len(members) + dimensions] if spec.by_row else -1
+        row[: FIRST_TARGET + len(cause.targets)] = (*head, own_slot, *(first_slots[m] + p for m, p in cause.targets))
         dimensions += cause.width
-        for dimension in range(cause.width * (spec.is_closed or cause.is_shaped)):
+        for dimension in range(cause.width * (spec.is_closed or (cause.is_shaped and not spec.by_row))):
             if mixed:
                 shares, variances = cause.shared_scale
                 sources.append((Family.SHARED_SCALE, len(shares), 0, 0, 0, 0, 1, False, True, False))
@@ -136,7 +149,8 @@ def pack(spec: Spec, rows: Rows, worth: float | np.ndarray) -> Layout:
                 tables.append(np.array([cause.floor]))
 
     joint = spec.joint_components if spec.is_closed else _NO_INDICES
-    nodes = np.column_stack(spec.grid) if spec.causes and not spec.is_closed else np.zeros((1, dimensions + 1))
+    is_on_grid = spec.causes and not spec.is_closed and not spec.by_row
+    nodes = np.column_stack(spec.grid) if is_on_grid else np.zeros((1, dimensions + 1))
     padded = np.zeros((len(tables), max(map(len, tables))))
     for source, table in enumerate(tables):
         padded[source, : len(table)] = table
@@ -158,4 +172,6 @@ def pack(spec: Spec, rows: Rows, worth: float | np.ndarray) -> Layout:
         spec.inner_slopes if spec.is_loop else _NO_INDICES,
         np.array([spec.prior_mean, spec.prior_sd]),
         jacobian - spec.log_stable_share,
+        np.zeros((0, 0, 0), np.float32),
+        np.zeros((0, 0), np.float32),
     )

@@ -17,6 +17,7 @@ from bayescausal.inference.target import Target
 
 _FIRST_DRAWS, _WARY_DRAWS, _FEW_DRAWS = 200, 2500, 100
 _TALL = 30_000  # rows
+_DETERMINED = 0.25
 _LEAST_EFFICIENCY = 0.15  # effective share of the importance draws, below which their error is not to be trusted
 _HEAVIEST_TAIL = 0.7  # the weights' Pareto shape
 _CHAINS = 16  # in each of two teams
@@ -40,13 +41,20 @@ class Sampler:
     def draws(self, count: int) -> np.ndarray:
         """From the posterior, by the cheapest method that is good enough for that many."""
         proposal, tall = Proposal.around(self.modes), self.target.row_count > _TALL
-        if count > _FEW_DRAWS and not tall:
+        is_gaussian = tall or (self.target.spec.by_row and self._is_determined)
+        if count > _FEW_DRAWS and not is_gaussian:
             return self.estimate(np.inf, 0, count).draws
-        if tall:  # the posterior is then close to Gaussian, and every evaluation is dear
+        if is_gaussian:  # or close to it, and every evaluation is dear
             masses = np.array([mode.log_mass for mode in self.modes])
             chosen = [self.modes[k] for k in self.rng.permutation(self._resampled(masses, count))]
             return np.array([mode.theta + mode.root @ self.rng.standard_normal(len(mode.theta)) for mode in chosen])
         return self._best_of(proposal, *self._weighted(proposal, max(100, 8 * count)), count, spread=(count + 1) // 2)
+
+    @property
+    def _is_determined(self) -> bool:
+        """Whether the data have narrowed every loading to a small part of its prior."""
+        spec, shares = self.target.spec, np.linalg.norm(self.modes[0].root, axis=1) / self.target.prior_sd
+        return all(shares[spec.places[cause.loadings.name]].max() < _DETERMINED for cause in spec.causes)
 
     @property
     def log_widths(self) -> float:

@@ -5,14 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescausal.graphs.units import Unit
 from bayescausal.inference.kernels.driver import gram
 from bayescausal.inference.kernels.layout import SLOT, Family
 from bayescausal.inference.packing import kernel_of
 from bayescausal.inference.target import Target
+from bayescausal.priors import defaults
+from bayescausal.priors.layers import pilot_paths
 from bayescausal.specs.responses.continuous import Continuous, Warped
 from bayescausal.specs.spec import Spec
+from bayescausal.specs.terms import Affine
 
 _MOMENT_ROWS = 4000
+_LEAST_SHARE = 0.02  # of a member's variance that a start leaves to its own error
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,9 @@ def first_guess(target: Target, straighten: bool = True) -> Guess:
     plain = len(layout.design) - layout.warp_basis.shape[1]
     some = slice(None, None, max(1, len(target.rows) // _MOMENT_ROWS))
     residuals = np.zeros((len(spec.equations), len(layout.weight[some])))
-    information = np.full(layout.slots.max() + 1, 0.2)  # of one row about each predictor; this is a logit's
+    information = np.full(
+        layout.sources[:, SLOT].max() + layout.slots.max() + 2, 0.2
+    )  # of one row about each predictor; this is a logit's
     pieces = slice(plain, plain)
     for m, equation in enumerate(spec.equations):
         base, slot = equation.base, layout.sources[m, SLOT]
@@ -155,7 +162,7 @@ def _log_scale(spec: Spec, member: int) -> int:
 def twins(spec: Spec, theta: np.ndarray) -> list[np.ndarray]:
     """Where a hidden cause and a cause's own error change places, other slopes fit equally well (Hoyer et al. 2008)."""
     found = []
-    for cause in spec.causes:
+    for cause in () if spec.by_row else spec.causes:
         members, loadings = [m for m, _ in cause.targets], spec.places[cause.loadings.name]
         for i, m in enumerate(members):
             own, shape = spec.span(spec.equations[m].shapes[0]), spec.span(cause.shapes)
@@ -183,6 +190,31 @@ def carried_over(spec: Spec, guess: Guess, other: Spec, theta: np.ndarray) -> np
     for name, place in spec.places.items():
         if name in other.places and (place.start >= coefficients or place.start in inner | scales):
             start[place] = theta[other.places[name]]
+    return start
+
+
+def from_paths(target: Target, guess: Guess, unit: Unit) -> np.ndarray:
+    """A start for a form with nodes for each row, from the fit to second moments."""
+    spec, scales, start = target.spec, target.rows.scales, guess.theta.copy()
+    pilot = pilot_paths(target.rows, unit)
+    order = [*map(unit.members.index, spec.members), *range(len(unit.members), len(pilot.slopes))]
+    slopes, factors = pilot.slopes[order], np.ones(len(order))
+    for m, (equation, variance) in enumerate(zip(spec.equations, pilot.variances[order], strict=False)):
+        scale, link = scales[equation.position], equation.base.link
+        if link == "identity":
+            start[_log_scale(spec, m)] = np.log(max(variance, _LEAST_SHARE)) / 2
+        elif link == "log":
+            factors[m] = min(scale.spread / scale.centre, 1)
+        else:  # the codes of unordered levels say nothing
+            factors[m] = defaults.STRETCHES["logit"] / np.sqrt(max(variance, _LEAST_SHARE)) * (link == "logit")
+    own_terms = [*(each.predictors[0].terms for each in spec.equations), *(cause.terms for cause in spec.causes)]
+    for terms, row, factor in zip(own_terms, slopes, factors, strict=True):
+        for term in terms:
+            if isinstance(term.basis, Affine):
+                start[spec.places[term.block.name]] = factor * row[term.basis.column]
+    for column, cause in enumerate(spec.causes, len(scales)):
+        loadings = [factors[m] * slopes[m, column] * (p == 0) for m, p in cause.targets]
+        start[spec.places[cause.loadings.name]] = np.add(loadings, 1e-3)  # the kernels pass over a loading of zero
     return start
 
 

@@ -5,9 +5,8 @@ from math import factorial, log
 
 import numpy as np
 
+from bayescausal.specs.ladder import MIRROR
 from bayescausal.specs.spec import Spec
-
-_MIRROR = np.array([1.0, -1.0, -1.0, 1.0])  # a ladder's shape parameters, for minus the variable
 
 
 class Symmetry:
@@ -18,13 +17,14 @@ class Symmetry:
 
     def __init__(self, spec: Spec, reference: np.ndarray) -> None:
         self._families = []
-        self.log_copies = 0.0
-        for _, group in groupby(spec.causes, lambda cause: cause.children):
+        # Nodes that are laid for each row follow one copy, so there the others are only counted.
+        self.log_copies = sum(log(2) for cause in spec.causes if spec.by_row and not cause.loadings.mean.any())
+        for _, group in groupby(() if spec.by_row else spec.causes, lambda cause: cause.children):
             causes = list(group)
             places = np.array([np.r_[spec.span([cause.loadings, *cause.shapes])] for cause in causes])
             count, width = len(causes[0].targets), places.shape[1]
             shaped = causes[0].kind == "mixture"
-            mirror = np.r_[-np.ones(count), _MIRROR[: width - count] if shaped else np.ones(width - count)]
+            mirror = np.r_[-np.ones(count), MIRROR[: width - count] if shaped else np.ones(width - count)]
             mean, sd = spec.prior_mean[places], spec.prior_sd[places]
             low, high = (spec.from_normal(spec.prior_mean + side * spec.prior_sd)[places] for side in (-2, 2))
             is_even = np.allclose(np.where(mirror < 0, [-high, -low], [low, high]), [low[:1], high[:1]], 1e-3, 1e-9)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayescausal.errors import InputError
 from bayescausal.inference.kernels import driver
 from bayescausal.inference.kernels.layout import CHUNK, FAMILY, START, STOP, Family, Layout
 from bayescausal.inference.packing import pack
@@ -32,6 +33,11 @@ class Target:
         check_size(spec)
         layout = pack(spec, rows, worth)
         has_kernel = Family.NONE not in layout.sources[:, FAMILY]
+        if spec.by_row and not has_kernel:
+            raise InputError(
+                "A family that was added to the library does not combine with a trait, a reliability or a hidden "
+                "variable that has causes. Name a built-in one in `noise`."
+            )
         return cls(spec, rows, layout, None if has_kernel else TensorDensity(spec, rows, worth))
 
     @property
@@ -83,6 +89,10 @@ class Target:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return self._evaluate(points, np.empty((len(points), 1, 0)))
+
+    def at(self, theta: np.ndarray) -> float:
+        """At the parameters themselves."""
+        return float(self._run(np.ascontiguousarray(theta[None]), np.empty((1, 1, 0)))[0])
 
     def with_gradient(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gradients = np.zeros((len(points), 1, self.size))

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from bayescausal.call import Call
-from bayescausal.certainty import LIKELY
 from bayescausal.graphs.equivalence.marks import Marks, apply_rules
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.graphs.parts import ARROW, CIRCLE, TAIL
@@ -29,13 +28,18 @@ REASONS = {
 _LISTED = 0.5
 
 
-def arrows(call: Call, models: Models, weighing: Weighing, knowledge: Knowledge | None) -> pd.DataFrame:
+def arrows(
+    call: Call, models: Models, weighing: Weighing, knowledge: Knowledge | None, differing: list[str]
+) -> pd.DataFrame:
+    """`differing` names the variables whose mechanisms likely differ between groups."""
     names, (edges, *lagged) = weighing.variables, structure.edges(weighing)
     hidden = structure.confounders(weighing)
     is_listed, is_linked = edges > _LISTED, structure.links(weighing) > _LISTED
     disturbed = (models.table.was_set | models.table.was_shifted).any(0)
-    has_groups = bool(models.table.group_labels)
-    changed = structure.changes(models, weighing)["same"].to_numpy() < 1 - LIKELY if has_groups else disturbed & False
+    disturbed, changed = (
+        np.pad(disturbed, (0, len(names) - len(disturbed))),
+        np.array([name in differing for name in names]),
+    )
     orients = {
         "knowledge": _stated(call, weighing, knowledge),
         "experiment": disturbed[:, None] | disturbed,

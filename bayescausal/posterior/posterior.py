@@ -1,6 +1,6 @@
 """The one type of answer. It holds results, and hands each query what that needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from html import escape
 from numbers import Integral, Real
@@ -14,6 +14,7 @@ import xarray as xr
 
 from bayescausal.call import Call
 from bayescausal.candidates import obeying
+from bayescausal.certainty import LIKELY
 from bayescausal.checks.result import Check
 from bayescausal.checks.tempering import tempering_for
 from bayescausal.checks.verdict import verdict
@@ -32,6 +33,7 @@ from bayescausal.queries import estimation
 from bayescausal.queries.counterfactuals import Causation, causation, counterfactual
 from bayescausal.queries.draws import Draws, allot
 from bayescausal.queries.effect import Effect
+from bayescausal.queries.hidden import Unfolded, hidden_values
 from bayescausal.queries.impulse import impulse_response
 from bayescausal.queries.interventions import intervene
 from bayescausal.queries.matrix import effect_matrix
@@ -39,13 +41,16 @@ from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import mapping, variable
 from bayescausal.queries.propensity import Propensity, propensity
 from bayescausal.queries.question import Question, ask
+from bayescausal.search.opened import hidden_names, is_layered, opened
 from bayescausal.search.ranking import ranking
+from bayescausal.search.true_values import with_true_values
 from bayescausal.search.weighing import Weighing, weigh_all, weigh_listed
 
 if TYPE_CHECKING:
     import pymc as pm
 
 _RANKED = 20  # of a search's graphs
+_SEVERAL = Mapping | list | tuple | set
 
 type Which = int | str | Graph
 
@@ -60,6 +65,22 @@ class Posterior:
     @property
     def variables(self) -> tuple[str, ...]:
         return self.table.names
+
+    @cached_property
+    def hidden_variables(self) -> tuple[str, ...]:
+        """Those that the graphs name. Any can be the cause or the outcome of an effect."""
+        return hidden_names(self.weighing)
+
+    @cached_property
+    def _shown(self) -> Weighing:
+        """Where a hidden variable has causes, they all have rows and columns in the matrices."""
+        has_causes = any(cause.parents or cause.below for unit in self.weighing.units for cause in unit.named)
+        return opened(self.weighing)[0] if has_causes else self.weighing
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The rows and columns of the matrices: the variables, and then the hidden ones if any of those has causes."""
+        return self._shown.variables
 
     @property
     def types(self) -> dict[str, str]:
@@ -138,12 +159,12 @@ class Posterior:
         return ranking(self.weighing, None if count is None else _positive(count))
 
     def _matrix(self, values: np.ndarray, name: str) -> xr.DataArray:
-        names = list(self.variables)
+        names = list(self.nodes)
         return xr.DataArray(values.copy(), {"cause": names, "effect": names}, ("cause", "effect"), name)
 
     @cached_property
     def _edges(self) -> np.ndarray:
-        return structure.edges(self.weighing)
+        return structure.edges(self._shown)
 
     @property
     def edge_probabilities(self) -> xr.DataArray:
@@ -152,17 +173,22 @@ class Posterior:
     @property
     def confounder_probabilities(self) -> xr.DataArray:
         """That the two share a hidden cause."""
-        return self._matrix(structure.confounders(self.weighing), "hidden cause probability")
+        return self._matrix(structure.confounders(self._shown), "hidden cause probability")
 
     @property
     def link_probabilities(self) -> xr.DataArray:
         """That the two are linked at all: by an edge either way, or by a hidden cause."""
-        return self._matrix(structure.links(self.weighing), "link probability")
+        return self._matrix(structure.links(self._shown), "link probability")
 
     @cached_property
     def arrows(self) -> pd.DataFrame:
         """Each same-time edge that is likelier than not, with its probability and what its direction `rests_on`."""
-        return arrows(self.call, self.models, self.weighing, self.knowledge)
+        return arrows(self.call, self.models, self._shown, self.knowledge, self._has_changed)
+
+    @property
+    def _has_changed(self) -> list[str]:
+        changes = self.change_probabilities["same"] if self.table.group_labels else pd.Series()
+        return changes.index[changes < 1 - LIKELY].tolist()
 
     @property
     def lagged_edge_probabilities(self) -> xr.DataArray:
@@ -180,7 +206,7 @@ class Posterior:
     @cached_property
     def ancestor_probabilities(self) -> xr.DataArray:
         """That a chain of same-time edges leads from the cause to the effect."""
-        return self._matrix(structure.ancestors(self.weighing), "ancestor probability")
+        return self._matrix(structure.ancestors(self._shown), "ancestor probability")
 
     def probability(self, feature: Callable[[Graph], Any]) -> float:
         """The posterior mean of any function of a graph: for a yes-or-no feature, its probability."""
@@ -196,7 +222,7 @@ class Posterior:
 
     def consensus(self, threshold: float = 0.5) -> Graph:
         """The edges and hidden causes above the threshold, as one graph that is acyclic unless a loop is likely."""
-        return consensus(self.weighing, self.knowledge, threshold)
+        return consensus(self.weighing, self._shown, self.knowledge, threshold)
 
     @property
     def classes(self) -> pd.DataFrame:
@@ -237,6 +263,14 @@ class Posterior:
             return own.draws.copy()
         return to_datatree(self.draws, self._rank_of(graph))
 
+    def hidden_values(self, graph: Which = 0, *, draws: int | None = None) -> xr.Dataset:
+        """Each row's value of each hidden cause in one candidate, the likeliest graph by default. Dims (draw, row).
+
+        They are in standard deviations, and rise with their first effect. A column that has a reliability and effects
+        is there too, as its true value in its own units. `row` is the position in your table.
+        """
+        return hidden_values(self.draws, self._rank_of(graph), draws)
+
     def check(self, *, bootstrap: int = 0, loo_rows: int | None = None) -> Check:
         """Does the model fit, and did the computation converge?
 
@@ -253,7 +287,8 @@ class Posterior:
             return weigh_listed(scorer, *obeying(candidates, self.knowledge)[:2], tempering_for)
         cycles = bool(arguments.get("cycles"))
         constraints = (self.knowledge or Knowledge()).on(self.variables, cycles=cycles)
-        return weigh_all(scorer, constraints, arguments.get("confounders", True), cycles, tempering_for)
+        found = weigh_all(scorer, constraints, arguments.get("confounders", True), cycles, tempering_for)
+        return with_true_values(scorer, found, tempering_for)
 
     def save(self, path: str | Path) -> None:
         """Write one netCDF file, which holds the data too."""
@@ -264,15 +299,26 @@ class Posterior:
     # Effects
 
     @cached_property
-    def _paths(self) -> Paths:
+    def _observed(self) -> Paths:
         return Paths(self.draws)
+
+    @cached_property
+    def _unfolded(self) -> Paths:
+        return Paths(Unfolded(self.draws))
+
+    def paths(self, *named: Any) -> Paths:
+        """The draws as a question sees them that names these variables, singly or in lists and dicts."""
+        names = {str(name) for each in named for name in (each if isinstance(each, _SEVERAL) else [each])}
+        needs_hidden = is_layered(self.weighing) or not names.isdisjoint(self.hidden_variables)
+        return self._unfolded if needs_hidden else self._observed
 
     @property
     def _graph_is_given(self) -> bool:
         return self.call.verb in ("fit", "compare")
 
-    def _ask(self, cause: Any, outcome: Any, **details: Any) -> Question:
-        return ask(self.models.rows, cause, outcome, graph_is_given=self._graph_is_given, **details)
+    def _ask(self, cause: Any, outcome: Any, **details: Any) -> tuple[Paths, Question]:
+        paths = self.paths(cause, outcome, *map(details.get, ("among", "mediators", "holding")))
+        return paths, ask(paths.rows, cause, outcome, graph_is_given=self._graph_is_given, **details)
 
     def effect(
         self,
@@ -295,35 +341,35 @@ class Posterior:
         of other rows to average over. `kind` may also be "controlled direct", with `holding` for the mediators' values,
         or "natural direct" or "natural indirect", with `mediators` to name only some.
         """
-        question = self._ask(
+        asked = self._ask(
             cause, outcome, control=control, treated=treated, level=level, among=among, kind=kind,
             mediators=mediators, holding=holding,
         )  # fmt: skip
-        return estimation.estimate(self._paths, question, population)
+        return estimation.estimate(*asked, population)
 
     def dose_response(
         self, cause: Any, outcome: Any, doses: Any = None, *, among: Any = None, level: Any = None
     ) -> xr.DataArray:
         """The outcome's mean with the cause set to each dose. Dims (draw, dose)."""
-        return estimation.dose_response(self._paths, self._ask(cause, outcome, level=level, among=among), doses)
+        return estimation.dose_response(*self._ask(cause, outcome, level=level, among=among), doses)
 
     def do(self, settings: Any = None, given: Any = None, *, draws: int = 10_000) -> xr.Dataset:
         """Draws of every variable, along `draw`, after setting some and then seeing those that are `given`.
 
         A setting is a value, a `Shift`, a list of values to draw from, or a SciPy distribution.
         """
-        return intervene(self._paths, mapping(settings, "do"), mapping(given, "given"), draws)
+        return intervene(self.paths(settings, given), mapping(settings, "do"), mapping(given, "given"), draws)
 
     def effect_matrix(self, prob: float = 0.9) -> xr.Dataset:
         """The default total effect of every variable on every other. Dims (cause, effect)."""
-        return effect_matrix(self._paths, prob, self._graph_is_given)
+        return effect_matrix(self.paths(), prob, self._graph_is_given)
 
     def counterfactual(self, rows: Any, do: Any, *, draws: int | None = None) -> xr.Dataset:
         """What each of these rows would have been under `do`, with its own errors. Dims (draw, row).
 
         Cells that the rows lack are inferred from the rest. A very large table gets fewer draws.
         """
-        return counterfactual(self._paths, rows, mapping(do, "do"), draws)
+        return counterfactual(self.paths(do), rows, mapping(do, "do"), draws)
 
     def necessity_and_sufficiency(
         self,
@@ -336,10 +382,9 @@ class Posterior:
         among: Any = None,
     ) -> Causation:
         """The probabilities of causation for a discrete outcome, with their bounds."""
-        levels = self.table.columns[variable(self.table, outcome)].levels
+        levels = (table := self.paths(outcome).table).columns[variable(table, outcome)].levels
         level = levels[1] if level is None and len(levels) == 2 else level
-        question = self._ask(cause, outcome, control=control, treated=treated, level=level, among=among)
-        return causation(self._paths, question)
+        return causation(*self._ask(cause, outcome, control=control, treated=treated, level=level, among=among))
 
     def propensity(
         self,
@@ -356,12 +401,12 @@ class Posterior:
 
         The covariates are the likeliest graph's best adjustment set, unless `adjust` names them.
         """
-        question = self._ask(cause, outcome, control=control, treated=treated, level=level, among=among)
-        return propensity(self._paths, question, estimation.estimate(self._paths, question), adjust)
+        asked = self._ask(cause, outcome, control=control, treated=treated, level=level, among=among)
+        return propensity(*asked, estimation.estimate(*asked), adjust)
 
     def impulse_response(self, cause: Any, steps: int = 10, *, size: float = 1.0) -> xr.DataArray:
         """The change in every variable after `size` is added to the cause once. Dims (draw, step, effect)."""
-        return impulse_response(self._paths, cause, steps, size)
+        return impulse_response(self.paths(cause), cause, steps, size)
 
 
 def load(path: str | Path) -> Posterior:

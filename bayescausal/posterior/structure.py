@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,24 @@ def confounders(weighing: Weighing) -> np.ndarray:
         for pair in confounded_pairs_of(unit):
             shared[pair] += probability
     return (shared + shared.T).clip(0, 1)
+
+
+def likely_groups(weighing: Weighing, threshold: float) -> dict[tuple[int, ...], float]:
+    """The children of hidden causes, with the least probability that two of them share one.
+
+    A group within another is left out, unless it is itself that likely to have a cause of its own.
+    """
+    shared, own = confounders(weighing), Counter[tuple[int, ...]]()
+    for unit, probability in zip(weighing.units, weighing.unit_probabilities, strict=True):
+        own.update(dict.fromkeys(unit.hidden, probability))
+    groups = {*own, *map(tuple, np.argwhere(np.triu(shared) > threshold).tolist())}
+    chances = {group: min(shared[pair] for pair in combinations(group, 2)) for group in sorted(groups)}
+    likely = [set(group) for group, chance in chances.items() if chance > threshold]
+    return {
+        group: float(chance)
+        for group, chance in chances.items()
+        if chance > threshold and (own[group] > threshold or not any(set(group) < other for other in likely))
+    }
 
 
 def links(weighing: Weighing) -> np.ndarray:

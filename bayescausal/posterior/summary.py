@@ -16,6 +16,7 @@ from bayescausal.search.ranking import ranking
 from bayescausal.search.weighing import Weighing
 
 _LISTED = 8
+_MOST_AS_PAIRS = 3  # children of a hidden cause
 _MUCH_LESS = 0.5
 
 
@@ -107,7 +108,19 @@ def _discovery(weighing: Weighing) -> list[str]:
     arrows = [(edges[i, j], f"{names[i]} -> {names[j]}") for i, j in np.argwhere(edges >= LIKELY)]
     sure = [arrow for arrow in arrows if arrow[0] >= SURE]
     pairs = list(combinations(range(len(names)), 2))
-    shared = [(hidden[i, j], f"{names[i]} <-> {names[j]}") for i, j in pairs if hidden[i, j] >= LIKELY]
+    blocks = {group: p for group, p in structure.likely_groups(weighing, LIKELY).items() if len(group) > _MOST_AS_PAIRS}
+    in_blocks = {pair for group in blocks for pair in combinations(group, 2)}
+    shared = [
+        (hidden[at], f"{names[at[0]]} <-> {names[at[1]]}")
+        for at in pairs
+        if hidden[at] >= LIKELY and at not in in_blocks
+    ]
+    traits = [
+        f"{'A further' if any({*group} < {*other} for other in blocks) else 'One'} hidden cause, such as a trait that "
+        f"they all measure, {'probably ' * (p < SURE)}lies behind {', '.join(names[j] for j in group[:-1])} and "
+        f"{names[group[-1]]} ({percent(p)})."
+        for group, p in sorted(blocks.items(), key=lambda item: -len(item[0]))
+    ]
     linked = structure.links(weighing)
     unclear = [
         (linked[i, j], f"{names[i]} and {names[j]}")
@@ -117,6 +130,8 @@ def _discovery(weighing: Weighing) -> list[str]:
     if sure:
         count = "one direct cause is" if len(sure) == 1 else f"{len(sure)} direct causes are"
         headline = f"Among {len(names)} variables, {count} well supported."
+    elif traits:
+        headline = traits.pop(0)
     elif count_linked := sum(linked[pair] >= SURE for pair in pairs):
         count = "one pair is" if count_linked == 1 else f"{count_linked} pairs are"
         headline = f"Among {len(names)} variables, {count} surely linked, but we cannot tell what causes what."
@@ -126,6 +141,7 @@ def _discovery(weighing: Weighing) -> list[str]:
         headline = f"We cannot tell of any same-time link among these {len(names)} variables."
     sentences = [
         headline,
+        *traits,
         *_listing("Well supported", sure),
         *_listing("Likely", [arrow for arrow in arrows if arrow[0] < SURE]),
         *_listing("Probably sharing a hidden cause", shared),

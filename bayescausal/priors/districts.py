@@ -1,6 +1,6 @@
 """The forms of a district: variables that hidden causes tie together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from math import prod
@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from bayescausal.errors import InputError, LimitError
-from bayescausal.graphs.units import Unit
+from bayescausal.graphs.units import Cause, Unit
 from bayescausal.priors import defaults
 from bayescausal.priors.choices import Family, Mechanism, suited_families, usable_mechanisms
 from bayescausal.priors.equations import equation, owned, with_own_prior
@@ -16,17 +16,19 @@ from bayescausal.priors.library.errors import GAUSSIAN, MIXTURE, ladder_shape
 from bayescausal.priors.library.linear import LINEAR
 from bayescausal.priors.node import Node
 from bayescausal.priors.records import records
-from bayescausal.priors.settings import Priors
+from bayescausal.priors.settings import Priors, Settings
 from bayescausal.specs.blocks import Block
 from bayescausal.specs.hidden import MOST_GRID_CAUSES, HiddenCause, Kind
 from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.responses.inflated import Inflated
+from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Change, Equation, Record, Spec
 
 MOST_SOURCES = 10  # variables and hidden causes in a district, for the closed form
+MOST_BY_ROW = 12  # hidden variables in a unit whose nodes are laid for each row
 
 
-def _mechanisms(nodes: list[Node]) -> dict[tuple[Mechanism, ...], Mechanism]:
+def member_mechanisms(nodes: list[Node]) -> dict[tuple[Mechanism, ...], Mechanism]:
     """The members' mechanisms in each form, and the one that names it. Members take it together where they can."""
     suited = []
     for node in nodes:
@@ -42,19 +44,22 @@ def _mechanisms(nodes: list[Node]) -> dict[tuple[Mechanism, ...], Mechanism]:
     return {choice: min(choice, key=lambda each: each.weight) for choice in choices}
 
 
-def _noises(nodes: list[Node], closed: bool) -> dict[tuple[Family, ...], float]:
+def member_noises(nodes: list[Node], closed: bool) -> dict[tuple[Family, ...], float]:
     families = [suited_families(node) for node in nodes]
-    if not closed or all(len(own) == 1 for own in families):
+    is_open = [node.is_continuous and len(own) > 1 for node, own in zip(nodes, families, strict=True)]
+    if not closed or not any(is_open):
         return {tuple(own[0] for own in families): 1.0}
     # All Gaussian is no likelier with a hidden cause than without, or Gaussian columns would seem to share one.
-    gaussian = GAUSSIAN.weight ** sum(len(own) > 1 for own in families)
+    gaussian = GAUSSIAN.weight ** sum(is_open)
     return {
-        tuple(family if len(own) > 1 else own[0] for own in families): weight
+        tuple(family if free else own[0] for own, free in zip(families, is_open, strict=True)): weight
         for family, weight in ((MIXTURE, 1 - gaussian), (GAUSSIAN, gaussian))
     }
 
 
-def _records(nodes: list[Node], families: tuple[Family, ...], alone: Sequence[Spec]) -> dict[tuple[Record, ...], float]:
+def member_records(
+    nodes: list[Node], families: tuple[Family, ...], alone: Sequence[Spec]
+) -> dict[tuple[Record, ...], float]:
     """Those that the members take alone, and then their plainest."""
     own = [records(node, family.response(node)) for node, family in zip(nodes, families, strict=True)]
     plainest = tuple(next(iter(each)) for each in own)
@@ -70,15 +75,15 @@ def shared_forms(nodes: list[Node], unit: Unit, change: Change, alone: Sequence[
     """Those in which the members take a mechanism and a kind of error together."""
     hidden, measured = nodes[0].settings.hidden, all(node.is_measured for node in nodes)
     closed = measured and all({MIXTURE, GAUSSIAN} & {*suited_families(node)} for node in nodes)
-    noises = _noises(nodes, closed)
-    for (mechanisms, named), families in product(_mechanisms(nodes).items(), noises):
+    noises = member_noises(nodes, closed)
+    for (mechanisms, named), families in product(member_mechanisms(nodes).items(), noises):
         if named.warped and len(noises) > 1 and families != next(iter(noises)):
             continue  # as with one variable, a warp goes with a mixture
         counts: dict[int | str, float] = {1 if hidden == "auto" else hidden: 1.0}
         if hidden == "auto" and closed and MIXTURE in families and named is LINEAR:
             counts = {count: w for count, w in defaults.HIDDEN_WEIGHTS.items() if _is_affordable(unit, count)}
         for (count, count_weight), (written, weight) in product(
-            counts.items(), _records(nodes, families, alone).items()
+            counts.items(), member_records(nodes, families, alone).items()
         ):
             copies = 1 if count == "mixed" else int(count)
             size = len(unit.hidden) * copies
@@ -110,6 +115,18 @@ def apart_form(nodes: list[Node], unit: Unit, alone: Sequence[Spec], shared: Seq
     return None if _is_too_large(spec) or _kinds(spec) in map(_kinds, shared) else spec
 
 
+def free_form(rows: Rows, settings: Settings, parents: Mapping[int, Collection[int]]) -> Spec:
+    """Straight lines in the given parents, and two hidden causes of all the members. It only guides the search."""
+    members, components = tuple(sorted(parents)), defaults.DISTRICT_COMPONENTS[1]
+    nodes = [
+        Node(rows, settings, member, tuple(sorted(parents[member], key=rows.names.__getitem__)), components, members)
+        for member in sorted(members, key=rows.names.__getitem__)
+    ]
+    equations = tuple(equation(node, LINEAR, MIXTURE, "same") for node in nodes)
+    causes = (_hidden_cause(equations, members, "mixture", components, copy, 2, settings.priors) for copy in range(2))
+    return Spec(1.0, LINEAR.name, equations, tuple(causes))
+
+
 def _with_own_scale(lone: Equation) -> Equation:
     """The shared forms have another prior on the log scale, so this one needs another name."""
     if not isinstance(lone.base, Continuous):
@@ -132,8 +149,14 @@ def _is_affordable(unit: Unit, count: int | str) -> bool:
 def _causes(
     nodes: list[Node], unit: Unit, equations: tuple[Equation, ...], kind: Kind, components: int, copies: int
 ) -> tuple[HiddenCause, ...]:
+    is_one_each = copies == 1 and kind != "mixed"
+    named = {tuple(sorted(cause.children)): cause for cause in unit.named[::-1] if is_one_each}
     return tuple(
-        _hidden_cause(equations, children, kind, components, copy, copies, nodes[0].priors)
+        replace(
+            _hidden_cause(equations, children, kind, components, copy, copies, nodes[0].priors),
+            variable=(cause := named.get(children, Cause("", children))).name,
+            children=cause.children,
+        )
         for children in sorted(unit.hidden, key=lambda group: sorted(nodes[0].rows.names[j] for j in group))
         for copy in range(copies)
     )
@@ -170,6 +193,8 @@ def _hidden_cause(
 
 
 def _is_too_large(spec: Spec) -> bool:
+    if spec.by_row:
+        return len(spec.causes) > MOST_BY_ROW
     if spec.is_closed:
         return bool(np.prod(spec.source_sizes, dtype=float) > 2**MOST_SOURCES)
     return sum(cause.width for cause in spec.causes) > MOST_GRID_CAUSES
@@ -181,6 +206,11 @@ def check_size(spec: Spec) -> None:
         return
     names = ", ".join(equation.name for equation in spec.equations)
     remedy = "Merge hidden causes, as in '(u) -> a, b, c', or leave some out."
+    if spec.by_row:
+        raise LimitError(
+            f"Hidden variables tie together {names}. The limit is {MOST_BY_ROW} of them in one such group, counting "
+            "each <-> and each column that has a reliability and an effect. Leave some out."
+        )
     if spec.is_closed:
         raise LimitError(
             f"Hidden causes tie together {names}. With mixture errors, the limit is {MOST_SOURCES} variables and "

@@ -9,6 +9,7 @@ from bayescausal.priors import defaults
 from bayescausal.priors.choices import suited_families, usable_mechanisms
 from bayescausal.priors.districts import apart_form, shared_forms
 from bayescausal.priors.equations import equation
+from bayescausal.priors.layers import forms_by_row, is_by_row
 from bayescausal.priors.library.errors import GAUSSIAN, MIXTURE
 from bayescausal.priors.library.linear import LINEAR
 from bayescausal.priors.node import Node
@@ -26,18 +27,20 @@ def forms_of(rows: Rows, settings: Settings, likeliest: Callable[[Unit], Spec], 
     ]
     nodes.sort(key=lambda node: node.name)
     changes: dict[Change, float] = defaults.CHANGE_WEIGHTS if rows.table.group_labels else {"same": 1.0}
-    alone = [likeliest(Unit.single(node.position, tuple(sorted(node.parents)))) for node in nodes if unit.hidden]
+    by_row = is_by_row(unit, settings, nodes)
+    singles = (Unit.single(node.position, tuple(sorted(node.parents))) for node in nodes if unit.hidden or by_row)
+    alone = list(map(likeliest, singles))
     weighted = []
     for change, weight in changes.items():
         if unit.is_loop and change == "different":
             continue
-        if unit.hidden:
-            found = list(shared_forms(nodes, unit, change, alone))
+        if unit.hidden or by_row:
+            found = list((forms_by_row if by_row else shared_forms)(nodes, unit, change, alone))
         else:
             found = [_loop_form(nodes, change)] if unit.is_loop else list(_single_forms(nodes[0], change))
         weighted += [(spec, weight * spec.weight / sum(each.weight for each in found)) for spec in found]
     apart = None
-    if unit.hidden and settings.hidden == "auto":
+    if unit.hidden and settings.hidden == "auto" and not by_row:
         apart = apart_form(nodes, unit, alone, [spec for spec, _ in weighted])
     share = (1 - (apart.weight if apart else 0)) / sum(weight for _, weight in weighted)
     specs = (*(replace(spec, weight=share * weight) for spec, weight in weighted), *filter(None, [apart]))

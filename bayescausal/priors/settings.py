@@ -8,6 +8,7 @@ from typing import Any
 
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.priors import defaults
+from bayescausal.priors.reliability import reliabilities
 from bayescausal.specs.distribution import Distribution
 
 MOST_HIDDEN_CAUSES = 4
@@ -88,8 +89,10 @@ class Settings:
     noise: str | Mapping[str, str] = "auto"
     hidden: int | str = "auto"
     priors: Priors = field(default_factory=Priors)
+    reliability: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "reliability", reliabilities(self.reliability))
         for name in ("mechanisms", "noise"):
             if isinstance(choice := getattr(self, name), Mapping):
                 object.__setattr__(self, name, {str(variable): each for variable, each in choice.items()})
@@ -125,4 +128,6 @@ class Settings:
 
         edges = {(cause, effect): read(prior) for cause, effect, prior in plain["priors"]["edges"]}
         parameters = {name: read(prior) for name, prior in plain["priors"]["parameters"].items()}
-        return cls(**{**plain, "priors": Priors(**{**plain["priors"], "edges": edges, "parameters": parameters})})
+        priors = Priors(**{**plain["priors"], "edges": edges, "parameters": parameters})
+        reliability = {name: read(each) for name, each in plain.get("reliability", {}).items()}
+        return cls(**{**plain, "priors": priors, "reliability": reliability})

@@ -1,15 +1,18 @@
 """What an effect rests on, and how much one more hidden cause could change it."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
+from bayescausal.data.table import Column
 from bayescausal.graphs.identification import Identification
 from bayescausal.queries.covariates import Ridge, features
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import observed
 from bayescausal.queries.question import Question
 from bayescausal.queries.strategies import strategy_of
+from bayescausal.specs.assembly import covariances_of, noisy_in
 
 _GRAPHS = 40  # the likeliest, which speak for the rest
 _GAUSSIAN_ENOUGH = 0.02  # a probability of Gaussian errors at which their shape cannot be said to tell anything
@@ -18,6 +21,7 @@ _GROUNDS = {
     "experiment": "an experiment",
     "instrument": "the graph and linearity",
     "loop": "the graph and linearity, at the equilibrium of a feedback loop",
+    "measurement": "the graph, and straight lines in what is hidden",
     "shape": "linearity and non-Gaussian errors",
     "prior": "only the prior",
 }
@@ -32,6 +36,11 @@ def _ground(paths: Paths, question: Question, rank: int) -> tuple[str, str]:
     """A key of _GROUNDS, and why."""
     graph, names = paths.weighing.graph(rank), paths.table.names
     cause, outcome = names[question.cause], names[question.outcome]
+    above = graph.ancestors(outcome) | {outcome}
+    # The record of an outcome is as good as its true value.
+    unseen = [each for each in paths.table.columns if each.is_hidden and each.name in above]
+    if unseen := [each for each in unseen if not (each.reliability and each.name == outcome)]:
+        return _ground_with_hidden(paths, question, rank, unseen)
     found = Identification(graph, cause, outcome)
     between = graph.descendants(cause) & graph.ancestors(outcome) - {cause, outcome}
     if cause in graph.descendants(cause) and not graph.hidden:
@@ -47,13 +56,40 @@ def _ground(paths: Paths, question: Question, rank: int) -> tuple[str, str]:
         return "instrument", f"{next(iter(found.instruments))} is an instrument"
     else:
         tangled = [cause]
-    weighing = paths.weighing
-    for unit in {weighing.graphs[rank][names.index(name)] for name in tangled if graph.spouses(name)}:
-        specs = paths.draws.models[weighing.units[unit]]
+    return _beyond_the_graph(paths, rank, [name for name in tangled if graph.spouses(name)], reason)
+
+
+def _ground_with_hidden(paths: Paths, question: Question, rank: int, unseen: list[Column]) -> tuple[str, str]:
+    origin, names = paths.draws.origin, paths.table.names
+    graph, whole = origin.weighing.graph(rank), paths.weighing.graph(rank)
+    cause, outcome = names[question.cause], names[question.outcome]
+    latent = [each.name for each in unseen if not each.reliability]
+    if covariances_of(graph, origin.weighing.columns).determine(cause, outcome):
+        stated = noisy_in(graph, origin.weighing.columns)
+        reasons = [f"{name} is known through {_all_of(graph.effects_of(name))}" for name in latent]
+        reasons += [f"the reliability of {_all_of(sorted(stated))} is taken as stated"] if stated else []
+        return "measurement", "; ".join(reasons)
+    reason = "a hidden cause stands in the way"
+    if latent:
+        reason = f"the covariances leave open how well {_all_of(latent)} is measured (add indicators, or a reliability)"
+    tangled = {cause, outcome}.union(*(whole.children(name) for name in latent))
+    return _beyond_the_graph(paths, rank, [name for name in tangled if latent or whole.spouses(name)], reason)
+
+
+def _all_of(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _beyond_the_graph(paths: Paths, rank: int, tangled: list[str], reason: str) -> tuple[str, str]:
+    """Whether the shapes of errors can do what the graph cannot, in the units of these variables."""
+    origin = paths.draws.origin
+    places = [origin.weighing.variables.index(name) for name in tangled if name in origin.weighing.variables]
+    for unit in set(origin.weighing.graphs[rank][places]):
+        specs = origin.models[origin.weighing.units[unit]]
         if not all(paths.table.columns[each.position].kind == "continuous" for each in specs[0].equations):
             return "prior", f"{reason}, and discrete columns cannot reveal it"
         gaussian = [all(each.response.name == "gaussian" for each in spec.equations) for spec in specs]
-        if weighing.scores[unit].probabilities[gaussian].sum() > _GAUSSIAN_ENOUGH:
+        if specs[0].causes and origin.weighing.scores[unit].probabilities[gaussian].sum() > _GAUSSIAN_ENOUGH:
             return "prior", f"{reason}, and the errors look Gaussian, so more rows will not narrow it"
     return "shape", f"{reason}, so the graph alone does not give it"
 

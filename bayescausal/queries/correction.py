@@ -51,7 +51,7 @@ def _corrections(responses: Responses, fitted: Cases, population: Cases | None) 
         return
     for strategy, chosen in strategies(responses.paths, question):
         read = question.cause, question.outcome, *strategy.adjustment, *strategy.instruments
-        if any(paths.table.columns[j].is_censored for j in read):
+        if any(paths.table.columns[j].is_censored or paths.table.columns[j].is_hidden for j in read):
             continue  # imputed values would speak for the imputation model, and not for the rows
         yield _Correction(responses, strategy, chosen, fitted, target, population)
 

@@ -38,6 +38,7 @@ class Draws:
         self.graphs = allot(weighing.shares, DRAWS, np.random.default_rng(weighing.seed)) if graphs is None else graphs
         self.units = weighing.graphs[self.graphs]  # (draws, variables)
         self.drawn: dict[int, list[Part]] = {}  # by unit
+        self.origin = self  # the draws of the user's own graphs, of which these may be a view
 
     def __len__(self) -> int:
         return len(self.graphs)

@@ -31,6 +31,7 @@ class Effect:
     scope: str  # whom it is averaged over, and which mediators; empty for a plain effect on everyone
     warnings: tuple[str, ...]
     graph_ranks: np.ndarray  # of each draw
+    _unit: str = field(default="unit", kw_only=True)  # of the cause
     # These are worked out when first asked for.
     _describe_graph: Callable[[int], tuple[str, str]] = field(kw_only=True)
     _rests_on: Callable[[], str] = field(kw_only=True)
@@ -128,7 +129,7 @@ class Effect:
         scope = f" ({self.scope})" if self.scope else ""
         if (given := self.interval_if_nonzero()) is None:
             return [f"{change} does not change {self.measure}{scope}.", self.rests_on]
-        unit = f" per unit of {self.cause}" * self.per_unit
+        unit = f" per {self._unit} of {self.cause}" * self.per_unit
         sentences = [f"{change} changes {self.measure} by {self.mean:+.3g}{unit}{scope}, with a 90% interval of "
                      f"{_span(self.interval())}."]  # fmt: skip
         if len(modes := split_at_modes(self.draws[self.draws != 0], 0.9)) > 1:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bayescausal.data.table import Column
 from bayescausal.errors import InputError, LimitError
 from bayescausal.queries.assumptions import bias_scale, rests_on
 from bayescausal.queries.averages import Responses
@@ -52,16 +53,23 @@ def estimate(paths: Paths, question: Question, population: Any = None) -> Effect
         _scope(paths, question, population is not None),
         tuple(warnings),
         paths.draws.graphs,
-        _describe_graph=lambda rank: (paths.weighing.names[rank], str(paths.weighing.graph(rank))),
+        _describe_graph=lambda rank: (paths.weighing.names[rank], str(paths.draws.origin.weighing.graph(rank))),
         _rests_on=lambda: rests_on(paths, question),
         _bias_scale=lambda: bias_scale(paths, question),
+        _unit="standard deviation" if _is_standard(scale.column) else "unit",
     )
+
+
+def _is_standard(column: Column) -> bool:
+    return column.is_hidden and not column.reliability
 
 
 def _measure(paths: Paths, question: Question) -> str:
     column, scores = paths.table.columns[question.outcome], question.readout.scores
     if scores is not None and scores.sum() == scores.max() == 1:
         return f"the probability that {column.name} is {column.levels[scores.argmax()]}"
+    if _is_standard(column):
+        return f"the mean of {column.name} (in standard deviations)"
     return f"the mean {'level ' * isinstance((*column.levels, 0)[0], str)}of {column.name}"
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logsumexp
 
+from bayescausal.errors import InputError
 from bayescausal.inference.engine import row_worth
 from bayescausal.inference.models import Models
 from bayescausal.queries.abduction import particles, touched_by
@@ -16,6 +17,7 @@ from bayescausal.queries.draws import Draws
 from bayescausal.queries.likelihood import row_log_likelihoods
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import every_row
+from bayescausal.search.opened import is_layered
 from bayescausal.search.weighing import Weighing
 
 _DRAWS, _PARTICLES = 400, 400
@@ -25,6 +27,11 @@ _CELLS = 1_000_000  # particles, times draws, times rows, at once
 def on_observed_cells(models: Models, weighing: Weighing) -> Weighing:
     if not np.isnan(models.table.values[:, : len(models.table.names)]).any():
         return weighing
+    if is_layered(weighing):
+        raise InputError(
+            "With missing cells, your own model cannot be weighed against a reliability or a hidden variable that has "
+            "causes. Drop the incomplete rows from both."
+        )
     shifts, errors = np.array([_shift(models, weighing, rank) for rank in range(len(weighing.names))]).T
     errors = np.hypot(weighing.standard_errors, errors)
     return replace(weighing, log_evidences=weighing.log_evidences + shifts, standard_errors=errors)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from bayescausal.inference.hidden_values import log_likelihoods_by_row
 from bayescausal.queries.draws import Part
 from bayescausal.specs.evaluator import log_likelihood, row_cost
 from bayescausal.specs.rows import Rows
@@ -14,6 +15,8 @@ _BATCH = 300_000  # numbers held at once
 
 def row_log_likelihoods(spec: Spec, theta: np.ndarray, rows: Rows, chosen: np.ndarray) -> np.ndarray:
     """(draws, chosen rows)."""
+    if spec.by_row:
+        return log_likelihoods_by_row(spec, theta, rows, chosen)
     found, step = np.empty((len(theta), len(chosen))), max(1, _BATCH // row_cost(spec))
     for start in range(0, len(chosen), step):
         inputs = rows.inputs_at(some := chosen[start : start + step])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescausal.data.reading import read_table
-from bayescausal.data.table import Column, Table, sides_of
+from bayescausal.data.table import Column, Table, record_name, sides_of
 from bayescausal.errors import DataError, InputError
 from bayescausal.specs.rows import Rows
 
@@ -75,8 +75,9 @@ def frame_of(rows: Any) -> pd.DataFrame:
 
 
 def supplied(table: Table, frame: pd.DataFrame) -> Cases:
-    """The user's rows. Variables that they lack are unknown."""
+    """The user's rows. Variables that they lack are unknown, as is the true value behind a noisy cell."""
     count = len(frame)
+    frame = frame.rename(columns={each.name: record_name(each.name) for each in table.columns if each.reliability})
     if not set(frame.columns) & set(table.names):
         raise DataError(f"The rows have none of the fitted columns: {', '.join(table.names[:20])}.")
     values = np.full((len(table.columns), 1, count), np.nan)

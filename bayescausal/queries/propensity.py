@@ -70,6 +70,8 @@ def propensity(paths: Paths, question: Question, model: Effect, adjust: Any) -> 
     rows, scale = paths.rows, paths.rows.scales[question.cause]
     cause = scale.column.name
     columns, warnings = _adjustment(paths, question, adjust)
+    for column in (each for j in (question.outcome, *columns) if (each := paths.table.columns[j]).is_hidden):
+        raise InputError(f"Propensity scores need exact columns, and {column.name!r} is hidden or noisy. Use effect.")
     cases = observed(rows, [question.cause])
     others = {name: condition for name, condition in question.among.items() if name != cause}
     compared = np.isin(cases.values[question.cause, 0], [question.control, question.treated])

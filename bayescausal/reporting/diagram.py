@@ -31,7 +31,14 @@ def graph_svg(subject: Any) -> str:
 
 def _of_posterior(posterior: Posterior, threshold: float) -> Diagram:
     """An arrow where one direction is likely given that there is an edge, and a bare line where neither is."""
-    likely, names = posterior.consensus(threshold), posterior.variables
+    names = list(posterior.nodes)
+    likely = posterior.consensus(threshold)
+    likely = likely.unfolded if len(names) > len(posterior.variables) else likely
+    labels = {
+        frozenset(c.children): c.name
+        for i in posterior.weighing.notable_units
+        for c in posterior.weighing.units[i].named
+    }
     edges, hidden = posterior.edge_probabilities.values, posterior.confounder_probabilities.values
     diagram = Diagram([Node(name) for name in names])
     links = posterior.link_probabilities.values
@@ -46,9 +53,10 @@ def _of_posterior(posterior: Posterior, threshold: float) -> Diagram:
         elif (unclear := either if hidden[a, b] > threshold else linked) > threshold:
             diagram.links.append(Link(a, b, unclear, (TAIL, TAIL)))
     for children in sorted(sorted(map(names.index, children)) for children in likely.hidden):
-        diagram.add_hidden(children, min(hidden[pair] for pair in combinations(children, 2)))
+        chance = min(hidden[pair] for pair in combinations(children, 2))
+        diagram.add_hidden(children, chance, labels.get(frozenset(children), ""))
     if posterior.table.lags:
         lagged = posterior.lagged_edge_probabilities.values
         for k, cause, effect in np.argwhere(lagged > threshold).tolist():
             diagram.add_lagged(names[cause], names[effect], k + 1, lagged[k, cause, effect])
-    return diagram
+    return diagram.with_hidden(posterior.hidden_variables)

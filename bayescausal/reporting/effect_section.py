@@ -80,8 +80,11 @@ def _same_time(posterior: Posterior, wanted: Any) -> Iterator[Block]:
 
 def _best_supported(posterior: Posterior) -> list[tuple[str, str]]:
     """The likeliest arrows. Among those that are equally sure, the most correlated pairs come first."""
-    names, edges = posterior.variables, posterior.edge_probabilities.values
-    strength = pd.DataFrame(posterior.table.values[:2000, : len(names)]).corr().abs().fillna(0).to_numpy()
+    names, edges = posterior.nodes, posterior.edge_probabilities.values
+    strength = pd.DataFrame(posterior.paths().table.values[:2000, : len(names)]).corr().abs().fillna(0).to_numpy()
+    # What a hidden variable does to its own indicators is of least interest.
+    is_indicator = (edges.sum(1) < _LEAST_SUPPORT) & (edges.sum(0) < 1 + _LEAST_SUPPORT)
+    strength = strength - np.outer(np.arange(len(names)) >= len(posterior.variables), is_indicator)
     likely = sorted(np.argwhere(edges > _LEAST_SUPPORT).tolist(), key=lambda at: (-edges[*at].round(2), -strength[*at]))
     return [(names[cause], names[outcome]) for cause, outcome in likely[:_SHOWN]]
 
@@ -90,7 +93,7 @@ def _estimate(posterior: Posterior, pair: Any) -> Effect:
     """A categorical outcome has no mean, so its commonest level stands for it."""
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"{pair!r} is not an effect. Give a list of pairs, as in effects=[('x', 'y')], or of Effects.")
-    at = variable(posterior.table, pair[1])
-    column = posterior.table.columns[at]
-    level = column.levels[posterior.models.rows.scales[at].shares.argmax()] if column.kind == "categorical" else None
+    rows = posterior.paths(pair).rows
+    scale = rows.scales[variable(rows.table, pair[1])]
+    level = scale.column.levels[scale.shares.argmax()] if scale.column.kind == "categorical" else None
     return posterior.effect(*pair, level=level)

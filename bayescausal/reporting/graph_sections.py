@@ -83,6 +83,7 @@ def _weights(row: Any) -> list[Any]:
 
 
 def _statements(graph: Graph) -> set[str]:
+    graph = graph.unfolded
     return {
         *map(arrows, graph.edges),
         *(f"{lagged_name(quote(cause), lag)} -> {quote(effect)}" for cause, effect, lag in graph.lagged),
@@ -96,7 +97,8 @@ def described(graph: Graph, first: Graph) -> str:
         return str(graph) if statements else "no link"
     if graph == first:
         return f"the likeliest graph, with {_links(len(statements))}"
-    turned = [(a, b) for a, b in first.edges - graph.edges if (b, a) in graph.edges - first.edges]
+    own, others = graph.unfolded.edges, first.unfolded.edges
+    turned = [(a, b) for a, b in others - own if (b, a) in own - others]
     changes = {
         "reverses": set(map(arrows, turned)),
         "adds": statements - usual - {arrows(edge[::-1]) for edge in turned},
@@ -165,7 +167,7 @@ def graph_picture(posterior: Posterior) -> Picture:
 
 def links(posterior: Posterior) -> Iterator[Block]:
     yield graph_picture(posterior)
-    names, has_lags = posterior.variables, posterior.table.lags > 0
+    names, has_lags = posterior.nodes, posterior.table.lags > 0
     if posterior.call.verb == "fit":
         yield Code(str(posterior.graph()).replace("; ", "\n"))
     else:
@@ -190,7 +192,7 @@ def links(posterior: Posterior) -> Iterator[Block]:
 
 
 def _link_table(posterior: Posterior, has_lags: bool) -> Block:
-    names = [quote(name) for name in posterior.variables]
+    names = [quote(name) for name in posterior.nodes]
     tables = [("{} -> {}", "direct cause", posterior.edge_probabilities.values)]
     edges, linked = posterior.edge_probabilities.values, posterior.link_probabilities.values
     is_open = (linked >= LIKELY) & (np.maximum(edges, edges.T) < LIKELY * linked)

@@ -51,7 +51,7 @@ def plot_edges(posterior: Posterior, *, kind: str = "edge", lag: int = 0, ax: Ax
         if lag
         else getattr(posterior, f"{matrices[kind]}_probabilities")
     )
-    size, names = len(matrix), [plain(name, 22) for name in posterior.variables]
+    size, names = len(matrix), [plain(name, 22) for name in posterior.nodes]
     values = np.where(np.eye(size) * (not lag), np.nan, matrix.values)
     ax = style.axes(ax, edges_size(size))
     ends = ["white", style.ORANGE if kind == "hidden" else style.BLUE]

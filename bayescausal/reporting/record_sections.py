@@ -49,6 +49,7 @@ def data(posterior: Posterior) -> Iterator[Block]:
         counts = {"missing": np.isnan(cells) & (table.sides(at) == 0), "censored": table.sides(at) != 0}
         counts |= {"set": table.was_set[:, at], "shifted": table.was_shifted[:, at]}
         values += "".join(f"; {marked.sum():,} {word}" for word, marked in counts.items() if marked.any())
+        values += f"; reliability {column.reliability:.2g}" if column.reliability else ""
         model = f"{forms.mechanism[name]}, {forms.errors[name]}" if name in forms.index else "none"
         rows.append([name, column.kind, values, model])
     yield Grid(["Variable", "Type", "Values", "Likeliest mechanism and errors"], rows)
@@ -72,8 +73,11 @@ def assumptions(posterior: Posterior) -> Iterator[Block]:
     statements = {
         "The graph is right. The data were not asked to choose it.": call.verb == "fit",
         "One of the candidates is right. A graph that was not listed gets no probability.": call.verb == "compare",
-        "Rows were not selected by the values of these variables, and the values are measured without much error. "
-        "Either fault can create a link.": True,
+        "Rows were not selected by the values of these variables, and the values are measured without much error"
+        f"{', other than as the reliabilities say' * bool(settings.reliability)}. Either fault can create a link.": True,
+        "Hidden variables and true values act along straight lines, and what measures them has errors of its own.": any(
+            unit.is_layered for unit in units
+        ),
         "Rows are independent of one another.": not has_lags and table.independent_share == 1,
         "Rows are equally spaced in time, and the same laws hold throughout.": has_lags,
         "Unmeasured common causes act only where a graph has one.": has_hidden,
@@ -122,10 +126,12 @@ def call_text(posterior: Posterior) -> str:
     call = posterior.call
     arguments: dict[str, Any] = call.arguments | {"seed": call.seed}
     texts = {name: pformat(value, width=76, compact=True, sort_dicts=False) for name, value in arguments.items()}
+    if "reliability" in texts:
+        texts["reliability"] = repr(posterior.models.settings.reliability)
     objects = {"knowledge": posterior.knowledge, "priors": posterior.models.settings.priors}
     texts |= {name: f"bc.{value!r}" for name, value in objects.items() if name in texts}
     lines = [repr(call.source) if call.source else "data"]
     lines += [f"{name}={indent(text, '    ').lstrip()}" for name, text in texts.items()]
     listed = "".join(f"    {line},\n" for line in lines)
-    pymc = "import pymc as pm\n" * (" pm." in texts.get("priors", ""))
+    pymc = "import pymc as pm\n" * any(" pm." in texts.get(name, "") for name in ("priors", "reliability"))
     return f"{pymc}import bayescausal as bc\n\nposterior = bc.{call.verb}(\n{listed})"

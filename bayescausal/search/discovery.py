@@ -14,14 +14,15 @@ from bayescausal.data.limits import check_limit
 from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
-from bayescausal.inference.copula.gains import copula_of
 from bayescausal.inference.scorer import Effort, Score, Scorer
 from bayescausal.priors.districts import check_size
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
 from bayescausal.search.moves.district_moves import DistrictMoves
+from bayescausal.search.moves.edits import Patch
 from bayescausal.search.moves.parents import ParentSets
+from bayescausal.search.moves.relaxation import relaxed
 from bayescausal.search.moves.start import sparsest
-from bayescausal.search.prior import GraphPrior
+from bayescausal.search.prior import GraphPrior, sparse_odds
 from bayescausal.search.screen.estimates import Screen
 from bayescausal.search.sums.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.sums.exact import sum_exactly
@@ -35,7 +36,12 @@ _SCORE_ALL = 100  # parent sets; with no more than this, none is left to the scr
 _WORTH_SCORING = (0.006, 0.03)  # a hopeful posterior probability, at 10 variables or fewer and at 50 or more
 _DOUBT = 0.2  # the chance that two draws give a variable different units
 _LIKELY = 0.05
+_NO_TRUST = 1e-4
 _ROUNDS = 30
+_FRUITFUL, _DRY_ROUNDS = (
+    0.1,
+    2,
+)  # the probability that a round's new districts must win, and rounds in a row that do not
 _NEARLY_SURE, _RIVAL_SOURCES = 0.8, 6  # an edge that gets rivals, and the drawn graphs in which they are sought
 _MOST_ALWAYS_ANNEALED = 20  # variables
 # Budgets for each variable: parent sets, and the cost of districts and loops.
@@ -78,13 +84,15 @@ def search(
     check_limit(len(scorer.table.columns), MOST_COLUMNS, "columns, counting lags", "Use fewer lags or variables.")
     with ThreadPoolExecutor(CHAINS) as threads:
         state = _Search(scorer, constraints, confounders, cycles, np.random.default_rng(seed), threads)
-        fine = fineness(scorer.models)
+        # A unit that takes a noisy column for its true value fits shapes that are not there.
+        exact = np.array([_NO_TRUST if column.reliability else 1.0 for column in scorer.table.columns])
+        fine = fineness(scorer.models) * exact
         # The search for districts is local, so two passes on different weights find more than one does.
         forms_first = confounders and fine.min() == 1 and is_open(scorer.models)
         state.settle(1.0, fine, _BUDGETS, forms_first)
         power, trust = temper(state.best_graph())
         if forms_first or power < 1 or (trust < fine).any():
-            state.settle(power, trust, _TEMPERED_BUDGETS)
+            state.settle(power, np.minimum(trust, exact), _TEMPERED_BUDGETS)
         return state.conclude()
 
 
@@ -128,7 +136,11 @@ class _Search:
         self._score(range(len(self.catalogue)), Effort.GLANCE)
 
     def settle(self, power: float, trust: np.ndarray, budgets: tuple[int, int], forms_only: bool = False) -> None:
-        self.power, self.support = power, Support(self.scorer, trust, Effort.GLANCE, forms_only=forms_only)
+        is_noisy = any(column.reliability for column in self.scorer.table.columns)
+        self.power, self.support = (
+            power,
+            Support(self.scorer, trust, Effort.GLANCE, forms_only=forms_only, as_true=is_noisy),
+        )
         self.sets.start(power)
         if trust.min() < 1:
             self.sets.start(power, self._rival_gains)
@@ -148,7 +160,7 @@ class _Search:
                 "No graph was found with all the required paths and none of the forbidden ones. The knowledge may "
                 "contradict itself or the interventions. Drop a path, or state it as required edges."
             )
-        return tuple(renumbered(unit, self.order) for unit in self.catalogue.units_of(best))
+        return tuple(self._in_order(self.catalogue.units_of(best)))
 
     def _add_rivals(self) -> None:
         """Score each hidden cause that could take an edge's place on the copula alone, whatever the budget has left.
@@ -191,7 +203,7 @@ class _Search:
         draws = np.searchsorted(kept, self.rng.permutation(summed.draws))[:, np.argsort(self.order[: self.variables])]
         method, chains, gap = "exact" if exact else "mcmc", 0 if exact else CHAINS, float(summed.disagreement)
         return Found(
-            [renumbered(self.catalogue.units[i], self.order) for i in kept],
+            self._in_order(self.catalogue.units[i] for i in kept),
             [self.scores[i] for i in kept],
             np.array(self.catalogue.log_priors)[kept],
             self._supports(self._evidence())[kept],
@@ -211,7 +223,7 @@ class _Search:
 
     def _score(self, indices: Iterable[int], effort: Effort) -> None:
         wanted = [int(i) for i in indices if i not in self.scores or effort > Effort.GLANCE]
-        units = [renumbered(self.catalogue.units[i], self.order) for i in wanted]
+        units = self._in_order(self.catalogue.units[i] for i in wanted)
         for index, unit, score in zip(wanted, units, self.scorer.score(units, effort), strict=True):
             self.scores[index], self._telling[index] = score, telling_evidence(self.scorer.models, unit, score)
 
@@ -222,11 +234,11 @@ class _Search:
         return evidence
 
     def _rival_gains(self, v: int, sets: np.ndarray) -> np.ndarray:
-        copula = copula_of(self.scorer.models.rows)
+        copula = self.support.linking
         return np.array([copula.gain(renumbered(Unit.single(v, each), self.order)) for each in sets.tolist()])
 
     def _supports(self, evidence: np.ndarray) -> np.ndarray:
-        self._in_table += [renumbered(unit, self.order) for unit in self.catalogue.units[len(self._in_table) :]]
+        self._in_table += self._in_order(self.catalogue.units[len(self._in_table) :])
         return self.support(self._in_table, evidence)
 
     def _weights(self, evidence: np.ndarray) -> np.ndarray:
@@ -263,6 +275,7 @@ class _Search:
 
     def _explore(self, joining: bool) -> None:
         least = np.interp(self.variables, (10, 50), _WORTH_SCORING)
+        joined, dry_rounds = list[int](), 0
         for turn in range(_ROUNDS):
             evidence = self._evidence()
             hoped = self.sets.guesses(evidence, hopeful=True)
@@ -270,7 +283,9 @@ class _Search:
             appeal = summed.appeal * np.isnan(evidence)
             wanted = np.argsort(-appeal, kind="stable")[: min((appeal > least).sum(), self._singles_left)]
             self._singles_left = max(0, self._singles_left - len(wanted))
-            joined = self._propose_districts(summed, hoped) if joining else []
+            # Moves are tried in order of promise, so those after some rounds that changed nothing are left untried.
+            dry_rounds = dry_rounds + 1 if turn and summed.appeal[joined].sum() < _FRUITFUL else 0
+            joined = self._propose_districts(summed, hoped) if joining and dry_rounds < _DRY_ROUNDS else []
             self._score_joined(joined, *np.union1d(wanted, self.chains.modes[0]))
             size = len(self.catalogue)
             if not self.sets.is_exhaustive:
@@ -278,16 +293,21 @@ class _Search:
             is_slight = appeal.max() < _LIKELY or appeal[wanted].sum() < self.variables / 30
             settled = is_slight and len(self.catalogue) - size <= size // 30
             if not joined and (settled or not self._singles_left):
-                self.complete &= self._singles_left > 0 and self.districts.budget > 0
+                self.complete &= self._singles_left > 0 and (self.districts.budget > 0 or dry_rounds > 0)
                 return
         self.complete = False
 
     def _propose_districts(self, summed: Summed, evidence: np.ndarray) -> list[int]:
         graphs = self.chains.modes[:CHAINS]
         odds = graph_weights(graphs, self._weights(evidence), self.catalogue.layout())
-        return self.districts.propose(
-            summed, zip(graphs, odds - odds.max(), strict=True), self._supports(evidence), self.power
-        )
+        sources = zip(graphs, odds - odds.max(), strict=True)
+        proposed = self.districts.propose(summed, sources, self._supports(evidence), self.power)
+        return proposed + (self.districts.relax(graphs[0], self._relaxed) if self.districts.confounders else [])
+
+    def _relaxed(self, members: list[int], outside: list[int]) -> dict[Patch, float]:
+        inside, causes = ([self.order[j] for j in each] for each in (members, outside))
+        found = relaxed(self.scorer.models, inside, causes, -np.log(sparse_odds(self.variables)), self.scorer.seed)
+        return {patch.renumbered(np.argsort(self.order).tolist()): odds for patch, odds in found.items()}
 
     def _refine(self) -> None:
         """Spend more effort on the units whose probability it could move most."""

@@ -14,7 +14,7 @@ import numpy as np
 from bayescausal.data.kinds import has_heaps
 from bayescausal.data.table import Column
 from bayescausal.graphs.units import Unit
-from bayescausal.inference.copula.gains import copula_of
+from bayescausal.inference.copula.gains import copula_behind, copula_of
 from bayescausal.inference.models import Models
 from bayescausal.inference.score import Effort, Score
 from bayescausal.inference.scorer import Scorer
@@ -98,7 +98,7 @@ def _shared(models: Models, factors: np.ndarray) -> np.ndarray:
 
 def _exposure(unit: Unit, trust: float) -> float:
     """How far a unit is kept from standing on the copula alone."""
-    if len(set(unit.members).union(*unit.parents)) <= 2 and not unit.is_loop:
+    if len(set(unit.members).union(*unit.all_parents)) <= 2 and not unit.is_loop:
         return 0.0
     # A district or a loop has too many equivalents to list, and would seem sure of its arrows. With several parents,
     # the copula can gain by dependence among them, which their own forms then count again.
@@ -107,7 +107,7 @@ def _exposure(unit: Unit, trust: float) -> float:
 
 class _Terms(NamedTuple):
     rival: float  # the log evidence with no direction
-    discounted: float  # and for what the rows are worth
+    discounted: float  # and for the values behind the records, at what the rows are worth
     weight: float  # the prior probability of the unit's own forms
     trust: float
     worth: float  # of a row
@@ -116,15 +116,22 @@ class _Terms(NamedTuple):
 
 
 class Support:
-    def __init__(self, scorer: Scorer, trust: np.ndarray, effort: Effort, *, forms_only: bool = False) -> None:
-        """`trust` is each column's power on evidence from shapes. `effort` is spent on the variables standing alone."""
+    def __init__(
+        self, scorer: Scorer, trust: np.ndarray, effort: Effort, *, forms_only: bool = False, as_true: bool = False
+    ) -> None:
+        """`trust` is each column's power on evidence from shapes. `effort` is spent on the variables standing alone.
+
+        `as_true` says that units take noisy columns for their true values, so that the copula must correct for them.
+        """
         self._scorer, self._trust, self._effort = scorer, _shared(scorer.models, trust), effort
         is_continuous = [column.kind == "continuous" for column in scorer.table.columns]
         weights = np.where(is_continuous, defaults.FORMS_WEIGHT, defaults.DISCRETE_FORMS_WEIGHT)
         self._weights = _shared(
             scorer.models, np.ones(len(weights)) if forms_only or not is_open(scorer.models) else weights
         )
-        self._worths = RowWorths(scorer.models.rows)
+        rows, is_corrected = scorer.models.rows, as_true or (is_open(scorer.models) and not forms_only)
+        self.linking = copula_behind(rows, as_true) if is_corrected else copula_of(rows)
+        self._worths = RowWorths(rows, self.linking)
         self._floors: dict[Unit, float] = {}
         self._terms = cache(self._terms_of)
 
@@ -136,8 +143,9 @@ class Support:
     def _terms_of(self, unit: Unit) -> _Terms:
         copula, alone = copula_of(self._scorer.models.rows), sum(self._alone[j] for j in unit.members)
         gain, cost, (power, surcharge, worth) = copula.gain(unit), copula.cost(unit), self._worths.discount(unit)
+        linked = gain if self.linking is copula else self.linking.gain(unit)
         # Each member with parents keeps its own forms with the same chance as it would outside a district.
-        children = [member for member, parents in zip(unit.members, unit.parents, strict=True) if parents]
+        children = [member for member, parents in zip(unit.members, unit.all_parents, strict=True) if parents]
         weight = min(self._weights[children].prod(), self._weights[[*unit.members]].min())
         trusts, spared = self._trust[[*unit.members]], 0.0
         if unit.hidden and np.ptp(trusts):
@@ -147,7 +155,7 @@ class Support:
             spared = (trusts - trusts.min()) @ leads
         return _Terms(
             alone + gain,
-            alone + power * (gain + cost) - cost - surcharge,
+            alone + power * (linked + cost) - cost - surcharge,
             weight,
             trusts.min(),
             worth,

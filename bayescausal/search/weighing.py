@@ -139,6 +139,7 @@ def ranked(listed: Weighing, log_priors: np.ndarray) -> Weighing:
     An own model is weighed by its evidence against the graphs' own, and the graphs share what it leaves.
     """
     power, graphs = listed.tempering.power, listed.graphs
+    log_priors = log_priors - log_priors.max()
     together = np.logaddexp.reduce(log_priors + power * listed.log_evidences)
     others = [np.log(np.exp(log_priors).mean()) + power * model.log_evidence for model in listed.own_models]
     (left, *chances), log_posterior = softmax([together, *others]), log_priors + listed.log_supports

@@ -1,4 +1,4 @@
-"""What a row counts for as evidence of a link, where cells are imputed or rows depend on one another."""
+"""What a row counts for as evidence of a link, where cells are imputed or noisy, or rows depend on one another."""
 
 from functools import cache
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from bayescausal.data.dependence import residual_share
 from bayescausal.graphs.units import Unit
-from bayescausal.inference.copula.gains import copula_of
+from bayescausal.inference.copula.gains import Copula
 from bayescausal.specs.rows import Rows
 
 LEAST_STRENGTH = 0.001  # nats, so that links that gain nothing still have an average
@@ -27,23 +27,24 @@ class RowWorths:
     A link that is worth less costs more instead, so that it needs as much evidence as it would at its own power.
     """
 
-    def __init__(self, rows: Rows) -> None:
-        self._rows, self._table = rows, rows.table
-        self.is_whole = rows.table.independent_share == 1 and not rows.table.imputations.size
+    def __init__(self, rows: Rows, copula: Copula) -> None:
+        self._copula, self._table, self._shares = copula, rows.table, copula.precision_shares
+        self.is_whole = rows.table.independent_share == self._shares.min() == 1 and not rows.table.imputations.size
         self._own, self._best = cache(self._of_pair), cache(self._of_component)
         if not self.is_whole:
-            self._is_linked = np.triu(copula_of(rows).neighbourliness > 0)
+            self._is_linked = np.triu(copula.neighbourliness > 0)
             self._components = connected_components(self._is_linked, directed=False)[1]
 
     def _of_pair(self, first: int, second: int) -> float:
         pair = self._table.values[:, [first, second]]
-        return float((~np.isnan(pair)).all(1).mean() * residual_share(self._table, pair, self._table.groups))
+        seen = (~np.isnan(pair)).all(1).mean() * self._shares[first] * self._shares[second]
+        return float(seen * residual_share(self._table, pair, self._table.groups))
 
     def _of_component(self, label: int) -> float:
         return max(self._own(*pair) for pair in np.argwhere(self._is_linked & (self._components == label)).tolist())
 
     def discount(self, unit: Unit) -> Discount:
-        if self.is_whole or not (links := (copula := copula_of(self._rows)).link_strengths(unit)):
+        if self.is_whole or not (links := (copula := self._copula).link_strengths(unit)):
             return Discount()
         own, powers, surcharge = [], [], 0.0
         for first, second in map(sorted, links):

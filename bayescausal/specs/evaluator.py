@@ -36,6 +36,13 @@ def predict(spec: Spec, theta: Theta, member: int, inputs: Inputs, hidden: Seque
     return predictors, sum(values * in_group[..., group, None] for group, values in enumerate(sets))
 
 
+def locate(spec: Spec, theta: Theta, cause: int, inputs: Inputs, hidden: Sequence[Array]) -> Array:
+    """A hidden cause's mean, given its parents and the values of all the hidden causes."""
+    values = namespace(*hidden).concatenate(list(hidden), -1)
+    own = sum(_dot(term.features(inputs), spec.take(theta, [term.block])) for term in spec.causes[cause].terms)
+    return own + _dot(values, loadings(spec, theta, len(spec.equations) + cause)[..., 0, :])
+
+
 def observed(spec: Spec, theta: Theta, member: int, inputs: Inputs) -> Observed:
     position = spec.members[member]
     return Observed(member, inputs.values[position], inputs.was_set[position], *predict(spec, theta, member, inputs))
@@ -61,6 +68,8 @@ def log_likelihood(spec: Spec, theta: Theta, inputs: Inputs) -> Array:
 
 def row_cost(spec: Spec) -> int:
     """Roughly how many densities `log_likelihood` takes for one row."""
+    if spec.by_row:  # the kernels work these out, and much faster
+        return len(spec.members) * len(spec.causes)
     if spec.is_closed:
         return len(spec.joint_components) * len(spec.members)
     return sum(max(2, each.response.size) for each in spec.equations) * (len(spec.grid[0]) if spec.causes else 1)

@@ -11,6 +11,7 @@ from bayescausal.specs.arrays import NUMPY, Array, Namespace
 from bayescausal.specs.blocks import Block
 from bayescausal.specs.plain import Plain
 from bayescausal.specs.responses.noises import Mixture, Noise, StudentT
+from bayescausal.specs.terms import Term
 
 _GRID_NODES = {1: (13, 31, 61), 2: (9, 19, 33), 3: (7, 11, 15)}  # along each axis: coarse, Gaussian, heavy-tailed
 MOST_GRID_CAUSES = max(_GRID_NODES)
@@ -29,11 +30,18 @@ class HiddenCause(Plain):
     kind: Kind
     components: int  # of a mixture, of which the Gaussian has one; or the nodes of the intercepts' shared scale
     children: tuple[int, ...]
-    targets: tuple[tuple[int, int], ...]  # (place among the form's equations, predictor) for each loading
+    targets: tuple[
+        tuple[int, int], ...
+    ]  # of each loading: (place among the form's equations and then causes, predictor)
     loadings: Block
     shapes: tuple[Block, ...]  # a mixture's shape, or the intercepts' log spreads
     freedom: float = 0.0  # of a Student-t
     floor: float = 0.0  # of a mixture's components, so that a grid can follow them
+    variable: str = ""  # the user's name for it, or the column whose true value it is
+    is_true_value: bool = False  # of its first child
+    parents: tuple[int, ...] = ()
+    terms: tuple[Term, ...] = ()  # in those parents. Its distribution is then that of its error.
+    spread: float = 1.0  # its standard deviation with its causes, by second moments
 
     @property
     def is_shaped(self) -> bool:
@@ -44,8 +52,13 @@ class HiddenCause(Plain):
         return len(self.targets) if self.kind == "mixed" else 1
 
     @property
-    def _noise(self) -> Noise:
+    def noise(self) -> Noise:
         return Mixture(self.components) if self.kind == "mixture" else StudentT()
+
+    @property
+    def error_spread(self) -> float:
+        """The standard deviation of one of its dimensions, given its causes."""
+        return float(np.hypot(1, self.floor) if self.kind == "mixture" else np.sqrt(self.freedom / (self.freedom - 2)))
 
     def _noise_shape(self, shape: Array) -> Array:
         return shape if self.kind == "mixture" else np.log([self.freedom - 2])
@@ -56,13 +69,13 @@ class HiddenCause(Plain):
             half = (self.freedom + self.width) / 2
             peak = gammaln(half) - gammaln(self.freedom / 2) - self.width / 2 * np.log(np.pi * self.freedom)
             return peak - half * xp.log1p((values**2).sum(-1) / self.freedom)
-        return self._noise.log_density(xp, values[..., 0], np.ones(()), self.floor, self._noise_shape(shape))
+        return self.noise.log_density(xp, values[..., 0], np.ones(()), self.floor, self._noise_shape(shape))
 
     def draw(self, rng: np.random.Generator, size: tuple[int, ...], shape: np.ndarray) -> np.ndarray:
         if self.kind == "mixed":
             scale = np.sqrt(self.freedom / rng.chisquare(self.freedom, (*size, 1)))
             return scale * rng.standard_normal((*size, self.width))
-        return self._noise.draw(rng, np.ones(size), self.floor, self._noise_shape(shape))[..., None]
+        return self.noise.draw(rng, np.ones(size), self.floor, self._noise_shape(shape))[..., None]
 
     def matrix(self, xp: Namespace, loadings: Array, shape: Array) -> Array:
         """(..., targets, width): what each standard value adds to each predictor."""

@@ -10,6 +10,7 @@ import numpy as np
 from bayescausal.specs.arrays import Array, Namespace
 
 LABELS = ("flatness", "skew", "imbalance", "hollowness")
+MIRROR = np.array([1.0, -1.0, -1.0, 1.0])  # the factors on them for minus the variable
 
 
 def parameter_count(components: int) -> int:

@@ -21,8 +21,8 @@ class Observed(NamedTuple):
 
 
 def loadings(spec: Spec, theta: Theta, member: int) -> Array:
-    """(..., predictors, hidden dimensions): what each standard hidden value adds to one equation's predictors."""
-    columns, predictors = [], range(len(spec.equations[member].predictors))
+    """(..., predictors, hidden dimensions): what each hidden value adds to an equation's or a cause's predictors."""
+    columns, predictors = [], range(len(spec.equations[member].predictors) if member < len(spec.equations) else 1)
     for cause in spec.causes:
         own = np.array([[target == (member, p) for target in cause.targets] for p in predictors])
         xp = namespace(sizes := spec.take(theta, [cause.loadings]))

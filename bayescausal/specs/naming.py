@@ -44,4 +44,20 @@ def choice_name(specs: Sequence[Spec]) -> str:
 def slopes_in_units(spec: Spec, theta: Theta) -> dict[str, Array]:
     """The slope of each edge in the data's own units, where it is one number. Under a curve it is the straight part."""
     slopes = (block for block in spec.blocks if block.edge and not block.labels)
-    return {safe(block.edge): spec.take(theta, [block])[..., 0] * np.float64(block.per_unit) for block in slopes}
+    found = {safe(block.edge): spec.take(theta, [block])[..., 0] * np.float64(block.per_unit) for block in slopes}
+    return found | (_hidden_slopes(spec, theta) if spec.is_layered else {})
+
+
+def _hidden_slopes(spec: Spec, theta: Theta) -> dict[str, Array]:
+    """Per unit of a true value, and per standard deviation of any other hidden variable."""
+    loadings = [spec.take(theta, [cause.loadings]) for cause in spec.causes]
+    names = [*(each.name for each in spec.equations), *(cause.variable for cause in spec.causes)]
+    units: list[Array] = [each.base.standard.spread if hasattr(each.base, "standard") else 1 for each in spec.equations]
+    for cause, own in zip(spec.causes, loadings, strict=True):
+        units.append(own[..., 0] * units[cause.targets[0][0]] if cause.is_true_value else 1 / cause.spread)
+    return {
+        safe(f"{cause.variable} -> {names[target]}"): own[..., k] * units[target] / unit
+        for cause, own, unit in zip(spec.causes, loadings, units[len(spec.equations) :], strict=True)
+        for k, (target, _) in enumerate(cause.targets)
+        if cause.variable and cause.loadings.labels[k] == names[target] and names[target] != cause.variable
+    }

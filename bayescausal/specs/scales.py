@@ -47,7 +47,12 @@ class Scale:
         """Standardised and sorted, without any atom."""
         return self.standard_sample[self.sample != self.column.atom]
 
-    def slope_unit(self, cause: "Scale") -> float:
-        """What a standardised slope of one on the cause is in the data's units. A discrete column's are its link's."""
-        per = 1.0 if cause.column.kind == "categorical" else cause.spread
-        return (self.spread if self.column.kind == "continuous" else 1.0) / per
+    @property
+    def link_unit(self) -> float:
+        """What one on the scale of its predictors is in the data's units. A discrete column's are its link's."""
+        return self.spread if self.column.kind == "continuous" else 1.0
+
+    @property
+    def line_unit(self) -> float:
+        """The same for its `line`."""
+        return 1.0 if self.column.kind == "categorical" else self.spread

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from bayescausal.graphs.walks import reachable
 from bayescausal.specs.arrays import Array, namespace
 from bayescausal.specs.blocks import Block
 from bayescausal.specs.hidden import HiddenCause, grid
@@ -99,6 +100,7 @@ class Spec(Plain):
     causes: tuple[HiddenCause, ...] = ()
     conjugate: Conjugate | None = None
     as_apart: bool = False  # a district whose members keep the equations that they have without the hidden causes
+    by_row: bool = False  # its hidden causes are integrated out on nodes that are laid for each row
 
     @cached_property
     def members(self) -> tuple[int, ...]:
@@ -107,7 +109,28 @@ class Spec(Plain):
     @property
     def columns(self) -> list[int]:
         """All that it reads."""
-        return sorted({j for equation in self.equations for j in (equation.position, *equation.parents)})
+        return sorted({*self.members}.union(*(each.parents for each in (*self.equations, *self.causes))))  # type: ignore[attr-defined]
+
+    @property
+    def all_parents(self) -> dict[int, set[int]]:
+        """Of each member, with the columns that act through hidden causes."""
+        count, found = len(self.equations), {each.position: set(each.parents) for each in self.equations}
+
+        def below(place: int) -> list[int]:
+            return [target for target, _ in self.causes[place - count].targets] if place >= count else []
+
+        for place, cause in enumerate(self.causes, count):
+            for m in reachable([place], below).intersection(range(count)):
+                found[self.members[m]].update(cause.parents)
+        return found
+
+    @property
+    def is_layered(self) -> bool:
+        """Whether some hidden cause has causes or a record, so that it is a variable rather than a source of noise."""
+        return any(
+            cause.parents or cause.is_true_value or max(cause.targets)[0] >= len(self.equations)
+            for cause in self.causes
+        )
 
     @property
     def is_loop(self) -> bool:
@@ -129,9 +152,15 @@ class Spec(Plain):
     @cached_property
     def is_closed(self) -> bool:
         """Whether the hidden causes integrate out in closed form, to a Gaussian mixture."""
-        return bool(self.causes) and all(
-            type(each.response) in (Continuous, Warped) and type(each.measured.noise) is Mixture and each.has_even_scale
-            for each in self.equations
+        return (
+            bool(self.causes)
+            and not self.by_row
+            and all(
+                type(each.response) in (Continuous, Warped)
+                and type(each.measured.noise) is Mixture
+                and each.has_even_scale
+                for each in self.equations
+            )
         )
 
     @property
@@ -146,12 +175,14 @@ class Spec(Plain):
         responses = " and ".join(dict.fromkeys(equation.response.name for equation in self.equations))
         change = self.equations[0].change
         parts = [self.mechanism, responses, self.hidden, f"{change} by group" * (change != "same")]
-        return ", ".join(filter(None, [*parts, "as apart" * self.as_apart]))
+        is_gaussian = self.by_row and not self.causes[0].is_shaped
+        return ", ".join(filter(None, [*parts, "as apart" * self.as_apart, "gaussian hidden" * is_gaussian]))
 
     @cached_property
     def blocks(self) -> list[Block]:
         """Coefficients, then shapes, then the hidden causes' parameters."""
         blocks = [term.block for each in self.equations for predictor in each.predictors for term in predictor.terms]
+        blocks += [term.block for cause in self.causes for term in cause.terms]
         blocks += [block for each in self.equations for shape in each.shapes for block in shape]
         return blocks + [block for cause in self.causes for block in (cause.loadings, *cause.shapes)]
 
@@ -220,7 +251,8 @@ class Spec(Plain):
     @cached_property
     def grid(self) -> tuple[np.ndarray, np.ndarray]:
         """Nodes and log weights over the hidden causes, where there is no closed form."""
-        return grid(self.causes, self.as_apart or all(isinstance(each.response, Levels) for each in self.equations))
+        has_levels = all(isinstance(each.response, Levels) for each in self.equations)
+        return grid(self.causes, self.as_apart or (has_levels and not self.by_row))
 
     @property
     def source_sizes(self) -> tuple[int, ...]:

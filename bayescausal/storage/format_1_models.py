@@ -138,7 +138,9 @@ class _Form:
         slopes, spreads, edges = [], [], {p: f"{names[p]} -> {names[j]}" for p in parents}
         for p in parents:
             block = Block.normal(f"{edges[p]} slope", 0, priors["slope"], scales[p].line_labels)
-            slopes.append(Term(replace(block, edge=edges[p], per_unit=scales[j].slope_unit(scales[p])), scales[p].line))
+            slopes.append(
+                Term(replace(block, edge=edges[p], per_unit=scales[j].link_unit / scales[p].line_unit), scales[p].line)
+            )
         location = slopes.copy()
         for p in (p for p in parents if scales[p].bends and self.mechanism != "linear"):
             basis, widths = self._curves(p).basis, priors["curve"] * self._curves(p).sizes[:5] / 2

@@ -166,7 +166,7 @@ def test_an_own_model_is_scored_on_the_same_cells_and_keeps_its_draws(tmp_path):
 def test_the_likelihood_of_gappy_rows_is_a_density(graph):
     """A row that lacks y is as likely as all its completions together."""
     posterior = bc.fit(bc.simulate("x -> y", 100, coefficients=0.7), graph, cycles=True, **LINEAR)
-    paths, chosen, grid = posterior._paths, np.arange(2), np.arange(-9, 9, 0.1)
+    paths, chosen, grid = posterior.paths(), np.arange(2), np.arange(-9, 9, 0.1)
 
     def density(rows, count):
         cases, wanted = supplied(posterior.table, pd.DataFrame(rows)), touched_by(paths, chosen, [0, 1])

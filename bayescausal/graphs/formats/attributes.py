@@ -1,18 +1,18 @@
 """What attributes on nodes and edges mean. DOT, dagitty and networkx graphs are all read through this."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import unquote
 
 from bayescausal.errors import GraphError
 from bayescausal.graphs.parts import ARROW, CIRCLE, TAIL, Parts
-from bayescausal.graphs.walks import reachable
 
 type Attributes = Mapping[str, Any]
 type Edge = tuple[str, str, Attributes]
 
 ENCODED_NAME = "encoded_name"  # holds, percent-encoded, a name that the format cannot spell
+NAMED = "keep_name"  # marks a latent node that stays in the graph, as a hidden variable
 _LATENT = ("latent", "unobserved", "hidden")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _HAS_TIP = {"forward": (False, True), "back": (True, False), "both": (True, True), "none": (False, False)}
@@ -50,7 +50,9 @@ def read_attributed(nodes: Mapping[str, Attributes], edges: Iterable[Edge]) -> P
         else:
             parts.edges += [(name[cause], name[effect]) for lag in lags if not lag]
             parts.lagged += [(name[cause], name[effect], lag) for lag in lags if lag]
-    return _project_out(parts, [name[node] for node, marks in nodes.items() if _is_latent(node, marks)])
+    latent = [node for node, marks in nodes.items() if _is_latent(node, marks)]
+    parts.latent = [name[node] for node in latent if _flag(nodes[node], NAMED, f"the node {node!r}")]
+    return parts.without([name[node] for node in latent if name[node] not in parts.latent])
 
 
 def unsettled(left: object, right: object) -> str:
@@ -122,24 +124,3 @@ def _mark(shape: str, is_alone: bool) -> str:
     if shape == "none":
         return TAIL
     return ARROW if _POINTED.fullmatch(shape) or (is_alone and "odot" not in shape) else CIRCLE
-
-
-def _project_out(parts: Parts, latent: Collection[str]) -> Parts:
-    """Drop the latent nodes, keeping the paths through them and the common causes among them."""
-    below: dict[str, list[str]] = {node: [] for node in latent}
-    for cause, effect in parts.edges:
-        if cause in below:
-            below[cause].append(effect)
-    for cause, effect, _ in parts.lagged:
-        if cause in below or effect in below:
-            raise GraphError(f"The lagged edge from {cause!r} to {effect!r} has a hidden end. Lag only observed nodes.")
-
-    def observed(nodes: Collection[str]) -> list[str]:
-        return sorted(reachable(nodes, lambda node: below.get(node, ())) - below.keys())
-
-    edges = [(cause, end) for cause, effect in parts.edges if cause not in below for end in observed([effect])]
-    hidden = [children for children in parts.hidden if below.keys().isdisjoint(children)]
-    sources = [children for children in parts.hidden if not below.keys().isdisjoint(children)]
-    hidden += [children for source in sources + [[node] for node in below] if len(children := observed(source)) > 1]
-    nodes = [node for node in parts.nodes if node not in below]
-    return Parts(nodes, edges, hidden, parts.lagged)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescausal.errors import GraphError
-from bayescausal.graphs.formats.attributes import Attributes, read_attributed, unsettled
+from bayescausal.graphs.formats.attributes import NAMED, Attributes, read_attributed, unsettled
 from bayescausal.graphs.formats.text import lagged_name, spare_names
 from bayescausal.graphs.parts import Parts
 
@@ -54,6 +54,7 @@ def write_networkx(parts: Parts) -> "nx.DiGraph":
 
     graph = nx.DiGraph()
     graph.add_nodes_from(parts.nodes)
+    graph.add_nodes_from(parts.latent, hidden=True, observed="no", **{NAMED: True})
     graph.add_edges_from(parts.edges)
     for children, name in zip(parts.hidden, spare_names(parts.nodes), strict=False):
         graph.add_node(name, hidden=True, observed="no")

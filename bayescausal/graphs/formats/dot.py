@@ -6,7 +6,7 @@ from itertools import pairwise, product
 from urllib.parse import quote
 
 from bayescausal.errors import GraphError
-from bayescausal.graphs.formats.attributes import ENCODED_NAME, read_attributed, unsettled
+from bayescausal.graphs.formats.attributes import ENCODED_NAME, NAMED, read_attributed, unsettled
 from bayescausal.graphs.formats.text import lagged_name, spare_names
 from bayescausal.graphs.formats.tokens import QUOTED, Token, Tokens
 from bayescausal.graphs.parts import Parts
@@ -66,6 +66,7 @@ def _statements(parts: Parts, hidden_mark: str, has_bidirected: bool) -> list[st
         _spelled(node) if name[node] == node else f'{name[node]} [{ENCODED_NAME}="{quote(node)}"]'
         for node in parts.nodes
     ]
+    nodes += [f"{_spelled(name[node])} [{hidden_mark}, {NAMED}=true]" for node in parts.latent]
     edges = [(name[cause], "->", name[effect]) for cause, effect in parts.edges]
     pairs = [children for children in parts.hidden if has_bidirected and len(children) == 2]
     for children in parts.hidden:

@@ -2,6 +2,7 @@
 
     a -> b -> c      a <- b        a, b -> c, d      edges
     a <-> b          (u) -> a, b, c                  hidden causes
+    x -> (mood) -> q1, q2                            a hidden variable with a cause
     x[-1] -> y                                       an edge from the step before
     a                "blood pressure"                a lone variable; an awkward name
 
@@ -47,6 +48,11 @@ def spare_names(taken: Iterable[str]) -> Iterator[str]:
     return (name for number in count(1) if (name := f"u{number}") not in used)
 
 
+def hidden_labels(parts: Parts) -> list[str]:
+    spare = spare_names(parts.nodes)
+    return [" <-> ".join(children) if len(children) == 2 else next(spare) for children in parts.hidden]
+
+
 class _Term(NamedTuple):
     token: Token
     is_hidden: bool
@@ -57,20 +63,21 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.tokens = Tokens(text, _TOKEN)
         self.parts = Parts()
-        self.hidden: dict[str, tuple[Token, list[str]]] = {}
+        self.hidden: dict[str, Token] = {}
 
     def parse(self) -> Parts:
         while self.tokens.next.kind != "end":
             if not self.tokens.take("stop"):
                 self.statement()
-        for name, (token, children) in self.hidden.items():
+        self.parts.latent, parts = list(self.hidden), self.parts
+        for name, token in self.hidden.items():
             if name in self.parts.nodes:
                 remedy = f"{name!r} is both hidden and observed. Put brackets round it everywhere, or nowhere."
                 raise self.tokens.error(token, remedy)
-            if len(set(children)) < 2:
-                raise self.tokens.error(token, "A hidden cause needs two or more children, as in (u) -> a, b.")
-            self.parts.hidden.append(children)
-        return self.parts
+            if remedy := lacking_links(parts, name):
+                raise self.tokens.error(token, remedy)
+        parts.nodes += parts.latent
+        return parts
 
     def statement(self) -> None:
         left = self.terms()
@@ -104,29 +111,38 @@ class _Parser:
         token = self.tokens.expect("bare", "quoted", remedy=remedy)
         if is_hidden:
             self.tokens.expect(")", remedy="Expected a closing bracket, as in (u) -> a, b.")
-            self.hidden.setdefault(token.name, (token, []))
+            self.hidden.setdefault(token.name, token)
             return _Term(token, True, 0)
         self.parts.nodes.append(token.name)
         lag = self.tokens.take("lag")
         return _Term(token, False, int(re.sub(r"\D", "", lag.text)) if lag else 0)
 
     def connect(self, cause: _Term, effect: _Term) -> None:
-        if effect.is_hidden:
-            raise self.tokens.error(effect.token, "A hidden cause has no causes. Write a -> b for a -> (u) -> b.")
+        if effect.is_hidden and cause.lag:
+            raise self.tokens.error(effect.token, "A hidden variable takes no lagged cause. Lag its effects instead.")
         if effect.lag:
             raise self.tokens.error(effect.token, "Only a cause takes a lag. Count from the effect, as in x[-1] -> y.")
-        if cause.is_hidden:
-            self.hidden[cause.token.name][1].append(effect.token.name)
-        elif cause.lag:
+        if cause.lag:
             self.parts.lagged.append((cause.token.name, effect.token.name, cause.lag))
         else:
             self.parts.edges.append((cause.token.name, effect.token.name))
 
     def confound(self, first: _Term, second: _Term) -> None:
         for term in (first, second):
-            if term.is_hidden or term.lag:
-                raise self.tokens.error(term.token, "<-> joins two observed variables at the same time, as in a <-> b.")
+            if term.lag:
+                raise self.tokens.error(term.token, "<-> joins two variables at the same time, as in a <-> b.")
         self.parts.hidden.append([first.token.name, second.token.name])
+
+
+def lacking_links(parts: Parts, latent: str) -> str:
+    """Why a hidden variable would leave no trace in the data, if it would not."""
+    effects = {effect for cause, effect in parts.edges if cause == latent}
+    has_causes = any(latent in group for group in (*parts.hidden, *([effect] for _, effect in parts.edges)))
+    if len(effects) + has_causes > 1:
+        return ""
+    if has_causes:
+        return "A hidden variable needs an effect that measures it, as in x -> (mood) -> q1, q2, q3."
+    return "A hidden cause needs two or more children, as in (u) -> a, b."
 
 
 def read_text(text: str) -> Parts:
@@ -135,15 +151,18 @@ def read_text(text: str) -> Parts:
 
 def write_text(parts: Parts) -> str:
     """One line of text, in the order of the parts."""
-    arrows = [(quote(cause), effect) for cause, effect in parts.edges]
+
+    def term(name: str) -> str:
+        return f"({quote(name)})" if name in parts.latent else quote(name)
+
+    arrows = [(term(cause), effect) for cause, effect in parts.edges]
     arrows += [(lagged_name(quote(cause), lag), effect) for cause, effect, lag in parts.lagged]
     statements = [
-        f"{cause} -> {', '.join(quote(effect) for _, effect in group)}"
+        f"{cause} -> {', '.join(term(effect) for _, effect in group)}"
         for cause, group in groupby(arrows, key=lambda arrow: arrow[0])
     ]
-    labels = spare_names(parts.nodes)
-    for children in parts.hidden:
-        names = [quote(child) for child in children]
-        statements.append(" <-> ".join(names) if len(names) == 2 else f"({next(labels)}) -> {', '.join(names)}")
+    for children, label in zip(parts.hidden, hidden_labels(parts), strict=True):
+        names = [term(child) for child in children]
+        statements.append(" <-> ".join(names) if len(names) == 2 else f"({label}) -> {', '.join(names)}")
     mentioned = set().union(*parts.edges, *parts.hidden, *(edge[:2] for edge in parts.lagged))
     return "; ".join(statements + [quote(node) for node in parts.nodes if node not in mentioned])

@@ -1,6 +1,6 @@
 """The nodes and links of a picture."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -49,12 +49,18 @@ class Diagram:
             diagram.add_lagged(*edge)
         return diagram
 
+    def with_hidden(self, names: Collection[str]) -> "Diagram":
+        """The same, with these variables marked as hidden."""
+        return Diagram(
+            [node._replace(kind="hidden") if node.name in names else node for node in self.nodes], self.links
+        )
+
     def add_lagged(self, cause: str, effect: str, lag: int, probability: float | None = None) -> None:
         past = Node(lagged_name(cause, lag), "past")
         if past not in self.nodes:
             self.nodes.append(past)
         self.links.append(Link(self.nodes.index(past), self.place[effect], probability))
 
-    def add_hidden(self, children: list[int], probability: float | None = None) -> None:
+    def add_hidden(self, children: list[int], probability: float | None = None, name: str = "") -> None:
         self.links += [Link(len(self.nodes), child) for child in children]
-        self.nodes.append(Node("hidden", "hidden", probability))
+        self.nodes.append(Node(name or "hidden", "hidden", probability))

@@ -5,19 +5,24 @@ graphs gain alike. C is a Gaussian copula's, plus what freer dependence adds alo
 The columns' shapes are plugged in as their ranks within each group.
 """
 
+from copy import copy
 from functools import cache, cached_property, lru_cache
 from graphlib import TopologicalSorter
 from itertools import combinations
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from bayescausal.graphs.units import Unit
+from bayescausal.graphs.units import Cause, Unit
+from bayescausal.inference.copula import attenuation
 from bayescausal.inference.copula.gaussian import district_log_determinant
 from bayescausal.inference.copula.pairs import Binned, binned, normal_scores, pair_gains
 from bayescausal.priors import defaults
 from bayescausal.specs.assembly import confounded_pairs_of, edges_of
 from bayescausal.specs.rows import Rows
+from bayescausal.specs.second_moments import fit_paths
 
+_MOST_FREE = 3  # children, up to which one cause has as many loadings as they have covariances
 _RIDGE = 1e-6  # on correlations, so that a column that others determine gains much, but not without bound
 
 Pair = tuple[int, int]
@@ -41,7 +46,21 @@ class Copula:
         sample = self._sample(unit)
         if sample.count < 2:
             return 0.0
-        return sample.local(unit.members[0], unit.parents[0]) if len(unit.members) == 1 else sample.district(unit)
+        return sample.gain(unit)
+
+    def behind(self, stated: bool) -> "Copula":
+        """The copula of the values behind coarse records and, if `stated`, behind the columns that have a reliability."""
+        reliabilities = self._on(()).reliabilities(self._rows, stated)
+        if reliabilities.min() == 1:
+            return self
+        corrected = copy(self)
+        corrected._on = lru_cache(2 * len(self._scores))(lambda members: self._on(members).behind(reliabilities))
+        return corrected
+
+    @property
+    def precision_shares(self) -> np.ndarray:
+        """For each column, a factor on what a row is worth as evidence of its links."""
+        return self._on(()).shares
 
     @cached_property
     def neighbourliness(self) -> np.ndarray:
@@ -66,6 +85,15 @@ def copula_of(rows: Rows) -> Copula:
     return rows.remember("copula", lambda: Copula(rows))
 
 
+def copula_behind(rows: Rows, stated: bool) -> Copula:
+    return rows.remember(("copula behind", stated), lambda: copula_of(rows).behind(stated))
+
+
+def _has_paths(unit: Unit) -> bool:
+    """Whether its hidden variables constrain the covariances among their children, which are otherwise free."""
+    return unit.is_layered or any(len(children) > _MOST_FREE for children in unit.hidden)
+
+
 def _scores(rows: Rows, column: int) -> np.ndarray:
     values = rows.values[:, column]
     if rows.scales[column].column.kind == "categorical":
@@ -80,7 +108,7 @@ def _scores(rows: Rows, column: int) -> np.ndarray:
 def _without_loops(unit: Unit) -> tuple[dict[int, tuple[int, ...]], set[Pair]]:
     """Parents and spouses. In a loop, each member depends on all the others and on all that acts on any of them."""
     if not unit.is_loop:
-        return dict(zip(unit.members, unit.parents, strict=True)), confounded_pairs_of(unit)
+        return dict(zip(unit.members, unit.all_parents, strict=True)), confounded_pairs_of(unit)
     outside = tuple(sorted(set().union(*unit.parents) - {*unit.members}))
     return dict.fromkeys(unit.members, outside), set(combinations(unit.members, 2))
 
@@ -108,7 +136,40 @@ class _Sample:
         self._places = [list(range(end - width, end)) for end, width in zip(np.cumsum(widths), widths, strict=True)]
         self._correlation = self._correlations(rows) if self.count else np.eye(sum(widths))
         self._binned, self._pair, self._joint = cache(self._bin), cache(self._pair_of), cache(self._joint_of)
-        self._cost = cache(self._cost_of)
+        self._cost, self._columns, self.shares = cache(self._cost_of), rows.table.columns, np.ones(len(scores))
+
+    def reliabilities(self, rows: Rows, stated: bool) -> np.ndarray:
+        """By place in the correlations."""
+        found, coarse = np.ones(len(self._correlation)), {}
+        for column, scores, (place, *_) in zip(self._columns, self._scores, self._places, strict=True):
+            found[place] = (stated and column.reliability) or 1
+            if column.kind == "ordinal" and self.count > len(found):
+                coarse[place] = float(np.average(scores**2, weights=rows.weight))
+        return attenuation.sparsest(self._correlation, found, coarse, self.count)
+
+    def behind(self, reliabilities: np.ndarray) -> "_Sample":
+        """What pairs gain beyond the Gaussian copula is still that of the records."""
+        corrected = copy(self)
+        corrected._correlation = attenuation.behind(self._correlation, reliabilities)
+        corrected._joint = cache(corrected._joint_of)
+        shares = attenuation.precision_shares(self._correlation, corrected._correlation)
+        corrected.shares = np.minimum.reduceat(shares, [places[0] for places in self._places])
+        return corrected
+
+    def gain(self, unit: Unit) -> float:
+        if len(unit.members) == 1 and not unit.is_layered:
+            return self.local(unit.members[0], unit.parents[0])
+        excess = sum(self._step(*each)[1] for each in _neighbours(unit).items())
+        determinant = self._of_paths(unit) if _has_paths(unit) else self._of_district(unit)
+        return excess - self.count / 2 * determinant - self.cost(unit)
+
+    def _of_paths(self, unit: Unit) -> float:
+        """With each column whitened, so that a column's levels have uncorrelated errors."""
+        blocks = (self._correlation[np.ix_(places, places)] for places in self._places)
+        whitening = block_diag(*(np.linalg.inv(np.linalg.cholesky(block)) for block in blocks))
+        covariance, places = whitening @ self._correlation @ whitening.T, self._places.__getitem__
+        fit = fit_paths(unit, covariance, self._columns, places, self.count)
+        return fit.discrepancy - sum(len(places(j)) for j in unit.members)
 
     def _correlations(self, rows: Rows) -> np.ndarray:
         size, groups = self._places[-1][-1] + 1, np.arange(rows.groups.max() + 1)
@@ -139,7 +200,15 @@ class _Sample:
         return count * np.log1p(self.count * defaults.COPULA_CORRELATION**2 / np.sqrt(count)) / 2
 
     def cost(self, unit: Unit) -> float:
-        return sum(self._cost(*link) for link in (*edges_of(unit), *confounded_pairs_of(unit)))
+        if not _has_paths(unit):
+            return sum(self._cost(*link) for link in (*edges_of(unit), *confounded_pairs_of(unit)))
+        # A hidden variable's links cost what those of its first child would, and two children have one covariance.
+        links = edges_of(unit)
+        for cause in unit.named or [Cause("", children) for children in unit.hidden]:
+            first = (*cause.children, *unit.members)[0]
+            ends = [*cause.children, *cause.parents, *[first] * len(cause.below)]
+            links += [(first, end) for end in ends[len(ends) == 2 :]]
+        return sum(self._cost(*link) for link in links)
 
     def _bin(self, column: int) -> Binned:
         return binned(self._scores[column], self._weight + 1e-9, self._is_ordered[column])
@@ -185,7 +254,7 @@ class _Sample:
         determinant, excess = self._step(member, parents)
         return excess - self.count / 2 * determinant - sum(self._cost(member, parent) for parent in parents)
 
-    def district(self, unit: Unit) -> float:
+    def _of_district(self, unit: Unit) -> float:
         parents, spouses = _without_loops(unit)
         places = [place for j in sorted({*parents}.union(*parents.values())) for place in self._places[j]]
 
@@ -196,6 +265,4 @@ class _Sample:
         regressors = {place: among(own) for j, own in parents.items() for place in among([j])}
         correlated = {place: tied[j] for j in parents for place in among([j])}
         determinant = district_log_determinant(self._correlation[np.ix_(places, places)], regressors, correlated)
-        determinant -= sum(self._joint((j,))[0] for j in parents)
-        excess = sum(self._step(*each)[1] for each in _neighbours(unit).items())
-        return excess - self.count / 2 * determinant - self.cost(unit)
+        return determinant - sum(self._joint((j,))[0] for j in parents)

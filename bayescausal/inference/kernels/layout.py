@@ -13,7 +13,7 @@ CHUNK = 256
 # Columns of Layout.sources. A source is a member's error or one dimension of a hidden cause, unless the grid fixes it.
 FAMILY, SIZE, SLOT, SLOTS, SHAPE_AT, SHAPE_SIZE, SHAPE_SETS, INFLATED, EVEN, BOUNDED = range(10)
 # Columns of Layout.causes; the slot of each loading follows them.
-LOADINGS_AT, TARGETS, SPREADS_AT, DIMENSION, FIRST_TARGET = range(5)
+LOADINGS_AT, TARGETS, SPREADS_AT, DIMENSION, OWN_SLOT, FIRST_TARGET = range(6)
 # Columns of Layout.chunks; whether each member is left alone by interventions follows them.
 START, STOP, REGIME, GROUP, FIRST_ACTIVE = range(5)
 # The codes of a continuous member, other than 0.
@@ -53,3 +53,6 @@ class Layout(NamedTuple):
     feedback: np.ndarray  # Spec.inner_slopes; empty unless a loop
     prior: np.ndarray  # (2, parameters): means and standard deviations
     constant: float
+    # Where nodes are laid for each row, every hidden cause is also a last member, whose residual is its error.
+    frames: np.ndarray  # (dimensions, 1 + dimensions, rows): the centre and the axes that place a row's nodes; or empty
+    joints: np.ndarray  # (nodes, rows) receives each node's log density, unless it is empty

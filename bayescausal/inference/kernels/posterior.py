@@ -69,7 +69,7 @@ def log_posterior(layout: Layout, theta: np.ndarray, gradient: np.ndarray) -> fl
     loadings = np.zeros((slots, layout.nodes.shape[1] - 1))
     derive_loadings(theta, layout.causes, loadings)
     pull, pull_loadings = np.zeros(shapes.shape), np.zeros(loadings.shape)
-    spare_rows = 2 + 2 * width + components if components else 3 + 2 * slots + len(layout.nodes)
+    spare_rows = 2 + 2 * width + components if components else 3 + 2 * slots + len(layout.frames) + len(layout.nodes)
     memory = workspace(2 * slots + WORK_ROWS + loop_rows(largest) + spare_rows)
     eta, push, work, spare = (
         memory[:slots],

@@ -40,14 +40,25 @@ def _members(
             add_scaled(total, ONE, work[7], stop - start)
 
 
-@compiled
-def _shift(eta: Matrix, loadings: Matrix, node: Vector, count: int, out: Matrix) -> None:
+@vectorised
+def _shift(
+    layout: Layout, start: int, count: int, eta: Matrix, loadings: Matrix, node: Vector, hidden: Matrix, out: Matrix
+) -> None:
+    """The predictors at a node. If each row has a frame of its own, `hidden` receives the node's place in it."""
+    frames = layout.frames
+    for h in range(len(frames)):
+        hidden[h, :] = ZERO
+        for axis in range(frames.shape[1]):
+            add_scaled(hidden[h], f4(node[axis - 1]) if axis else ONE, frames[h, axis, start:], count)
     for slot in range(len(eta)):
         offset = 0.0
-        for h in range(loadings.shape[1]):
+        for h in range(0 if len(frames) else loadings.shape[1]):
             offset += loadings[slot, h] * node[h]
         for i in range(count):
             out[slot, i] = eta[slot, i] + f4(offset)
+        for h in range(len(frames)):
+            if loadings[slot, h] != 0:
+                add_scaled(out[slot], f4(loadings[slot, h]), hidden[h], count)
 
 
 @compiled
@@ -74,10 +85,10 @@ def node_weights(layout: Layout, shapes: np.ndarray) -> Matrix:
 @compiled
 def pull_back_weights(layout: Layout, shapes: np.ndarray, weights: Matrix, masses: Vector, pull: np.ndarray) -> None:
     """From the rows' posterior mass at each node to the derivatives by a shaped cause's constants."""
-    size, shape, out = weights.shape[1], shapes[-1, 0], pull[-1, 0]
+    size, shape, out, total = weights.shape[1], shapes[-1, 0], pull[-1, 0], _sum(masses)
     for q in range(len(weights) * (size > 1)):
         for k in range(size):
-            excess = weights[q, k] * (masses[q] / _sum(weights[q]) - _sum(masses))
+            excess = weights[q, k] * (masses[q] / _sum(weights[q]) - total)
             variance = shape[2 * size + k] + layout.tables[-1, 0] ** 2
             slope = (layout.nodes[q, 0] - shape[size + k]) / variance
             out[k] += excess
@@ -99,7 +110,7 @@ def independent_chunk(
     layout: Layout, chunk: Vector, eta: Matrix, shapes: np.ndarray, loadings: Matrix, weights: Matrix, work: Matrix,
     spare: Matrix, wanted: bool, push: Matrix, pull: np.ndarray, pull_loadings: Matrix, masses: Vector,
 ) -> float:  # fmt: skip
-    """`spare` has three rows, two for each slot and one for each node. `masses` gathers the rows at each node."""
+    """`spare` has three rows, two for each slot, and one for each frame and node. `masses` gathers the nodes' rows."""
     weight, count, slots, nodes = (
         layout.weight[chunk[START] : chunk[STOP]],
         chunk[STOP] - chunk[START],
@@ -111,11 +122,20 @@ def independent_chunk(
         total[:] = ZERO
         _members(layout, chunk, eta, shapes, total, work, weight[: count * wanted], push, pull)
         return dot(total, weight, count)
-    shifted, pushed, joint = spare[3 : 3 + slots], spare[3 + slots : 3 + 2 * slots], spare[3 + 2 * slots :]
+    start, shifted, pushed, rest = (
+        chunk[START],
+        spare[3 : 3 + slots],
+        spare[3 + slots :][:slots],
+        spare[3 + 2 * slots :],
+    )
+    hidden, joint = rest[: len(layout.frames)], rest[len(layout.frames) :]
     for q in range(len(nodes)):
-        _shift(eta, loadings, nodes[q], count, shifted)
+        _shift(layout, start, count, eta, loadings, nodes[q], hidden, shifted)
         joint[q, :] = f4(np.log(_sum(weights[q])))
         _members(layout, chunk, shifted, shapes, joint[q], work, weight[:0], push, pull)
+    for q in range(len(layout.joints)):
+        for i in range(count):
+            layout.joints[q, start + i] = joint[q, i]
     normalise(joint, len(nodes), count, total, inverse)
     value = dot(total, weight, count)
     pushed[:] = ZERO
@@ -127,7 +147,7 @@ def independent_chunk(
         masses[q] += mass
         if mass * len(nodes) < 3e-3:  # all such nodes together move no gradient
             continue
-        _shift(eta, loadings, nodes[q], count, shifted)
+        _shift(layout, start, count, eta, loadings, nodes[q], hidden, shifted)
         _members(layout, chunk, shifted, shapes, total, work, share, pushed, pull)
         for slot in range(slots):
             summed = ZERO
@@ -135,5 +155,8 @@ def independent_chunk(
                 push[slot, i] += pushed[slot, i]
                 summed += pushed[slot, i]
             for h in range(loadings.shape[1]):
-                pull_loadings[slot, h] += summed * nodes[q, h]
+                if not len(hidden):
+                    pull_loadings[slot, h] += summed * nodes[q, h]
+                elif loadings[slot, h] != 0:
+                    pull_loadings[slot, h] += dot(pushed[slot], hidden[h], count)
     return value

@@ -10,6 +10,7 @@ from bayescausal.inference.kernels.layout import (
     FAMILY,
     FIRST_TARGET,
     LOADINGS_AT,
+    OWN_SLOT,
     SHAPE_AT,
     SHAPE_SETS,
     SHAPE_SIZE,
@@ -122,6 +123,8 @@ def derive_loadings(theta: np.ndarray, causes: np.ndarray, out: np.ndarray) -> N
     """(slots, hidden dimensions): what each dimension adds to each linear predictor."""
     for cause in causes:
         at, count, first = cause[LOADINGS_AT], cause[TARGETS], cause[DIMENSION]
+        if cause[OWN_SLOT] >= 0:
+            out[cause[OWN_SLOT], first] = -1.0
         if cause[SPREADS_AT] < 0:
             for i in range(count):
                 out[cause[FIRST_TARGET + i], first] = theta[at + i]

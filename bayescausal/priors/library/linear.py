@@ -12,7 +12,7 @@ from bayescausal.specs.terms import Term
 def slope(node: Node, parent: int) -> Term:
     scale = node.rows.scales[parent]
     block = Block.normal(f"{node.edge(parent)} slope", 0, node.priors.slope, scale.line_labels)
-    return Term(replace(block, edge=node.edge(parent), per_unit=node.scale.slope_unit(scale)), scale.line)
+    return Term(replace(block, edge=node.edge(parent), per_unit=node.scale.link_unit / scale.line_unit), scale.line)
 
 
 def slopes(node: Node) -> list[Term]:

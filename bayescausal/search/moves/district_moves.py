@@ -6,7 +6,7 @@ the fit to second moments, plus the dependence between residuals that it might e
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import combinations, islice
+from itertools import combinations, islice, takewhile
 from math import log
 from typing import NamedTuple
 
@@ -14,13 +14,16 @@ import numpy as np
 
 from bayescausal.graphs.units import Unit
 from bayescausal.search.catalogue import Summed, is_acyclic, reach
-from bayescausal.search.moves.edits import Cause, Edge, Patch, confoundings, loopings, variations
+from bayescausal.search.moves.edits import Cause, Edge, Patch, confoundings, joinings, loopings, variations, with_traits
 from bayescausal.search.moves.lessons import changes_between, expected_surprises
 from bayescausal.search.moves.parents import ParentSets
+from bayescausal.search.moves.relaxation import neighbourhoods
+from bayescausal.search.moves.traits import blocks
 from bayescausal.search.sums.blocks import WIDEST
 
-MOST_CONFOUNDED = 5  # variables in a district
-MOST_CAUSES = 2  # hidden, in a district
+MOST_CONFOUNDED = 5  # variables in a district that small moves make
+MOST_RELAXED = 6  # and in one that is fitted freely. A district with a trait has no limit.
+MOST_CAUSES = 2  # hidden, in a district with no trait
 _MOST_IN_RIVAL = 3  # variables in a district that is scored beyond the budget
 _WORTH_TRYING = -4.5  # a log probability
 _DEPENDENT = 4.0  # log likelihood between residuals that makes two variables neighbours
@@ -34,6 +37,11 @@ _WIDEST_PENALTY = 6.0  # the widest districts are so many that they would use up
 _WORST_SURPRISE = 40.0
 _ROUND_BUDGET = 2.5  # for each variable
 _MOST_RINGS = 30  # for each variable
+_RELAXED_WINDOW = 8.0  # nats behind the best, up to which a pruned structure is scored
+_LEAST_FINENESS = 0.5  # of a column whose shapes can guide a free fit
+_SURELY_DEPENDENT = 3 * _DEPENDENT
+_RELAXING_COST = 2.0  # of a free fit, against scoring a district of that size
+_MOST_OUTSIDE = 6  # causes, in a free fit
 _PER_TEAM = 3  # moves on the same variables in an early round, since the first results guide the rest
 
 
@@ -59,6 +67,10 @@ class DistrictMoves:
         self._varying = cache(lambda unit: self._moves((unit,), variations(Patch.of([unit]))))
         self._turning = cache(lambda old, edge: self._moves(old, [Patch.of(old).turning(edge)]))
         self._adding = cache(lambda unit, edge: self._moves((unit,), [Patch.of([unit]).including([edge])]))
+        self._grouping = cache(lambda old, causes: self._moves(old, [with_traits(Patch.of(old), causes)]))
+        self._joining = cache(lambda old, v: self._moves(old, joinings(Patch.of(old), v)))
+        self._blocks = cache(lambda: list(dict.fromkeys(blocks(self.screen.correlation, self.screen.row_count))))
+        self._relaxed: set[tuple[int, ...]] = set()
         self._log_prior = cache(self.catalogue.prior.log_weight)
 
     def propose(
@@ -74,9 +86,10 @@ class DistrictMoves:
             for move in moves:
                 rank = odds + power * _discounted(move.evidence + hope) + move.prior - 2 * log(move.cost)
                 sure = [is_sure[member] for unit in move.old for member in unit.members]
-                rank += _SURE_BONUS * (sum(sure) / len(sure)) ** 2
+                # Second moments say nearly all about a trait, so its moves need no benefit of the doubt.
+                rank += _SURE_BONUS * (sum(sure) / len(sure)) ** 2 * (not _has_trait(move.old + move.new))
                 rank -= _WIDEST_PENALTY * (_is_widest(move.new) and not _is_widest(move.old))
-                if rank > _WORTH_TRYING and self._fresh(move):
+                if rank > _WORTH_TRYING and self._fresh(move.new):
                     ranked.append((rank, move, graph))
 
         for graph, odds in sources:
@@ -87,6 +100,8 @@ class DistrictMoves:
                 apart = [(a, b) for a, b in combinations(sorted(group), 2) if graph[a] != graph[b]]
                 hope = sum(hopes[pair] for pair in apart) / max(1, len(apart))
                 consider(graph, moves, max(odds, standing[graph[list(group)]].min()), hope)
+            for causes in self._blocks() if self.confounders else ():
+                consider(graph, self._grouping(self._units_at(graph, causes[0]), causes), odds, 0.0)
         for index, home in self.homes.items():
             if standing[index] > _WORTH_TRYING - 4:
                 holders = np.flatnonzero(summed.draws[:, self.catalogue.units[index].members[0]] == index)
@@ -97,8 +112,42 @@ class DistrictMoves:
         lessons = expected_surprises(tried, surprises, [self._changes(move.old, move.new) for _, move, _ in ranked])
         return self._admit([(rank + power * x, move, g) for (rank, move, g), x in zip(ranked, lessons, strict=True)])
 
-    def _fresh(self, move: Move) -> list[Unit]:
-        return [unit for unit in move.new if len(unit.members) > 1 and unit not in self.catalogue.index]
+    def relax(self, graph: np.ndarray, fit: Callable[[list[int], list[int]], dict[Patch, float]]) -> list[int]:
+        """Add what free fits find. `fit` takes some variables in causal order, and their other causes."""
+        added, descendants = [], reach(self.catalogue.edges(graph)).sum(1)
+        for members in sorted(self._suspects(graph) - self._relaxed, key=lambda each: (len(each), each)):
+            old = self._units_at(graph, members)
+            outside = sorted({j for unit in old for parents in unit.parents for j in parents} - {*members})
+            if len(outside) > _MOST_OUTSIDE or self.budget <= 0:
+                continue
+            self._relaxed.add(members)
+            self.budget -= _RELAXING_COST * _MEMBER_COST ** (len(members) - 2)
+            for patch, odds in fit(sorted(members, key=lambda v: -descendants[v]), outside).items():
+                new = patch.units()
+                if odds > -_RELAXED_WINDOW and new and all(self._is_allowed(unit, MOST_RELAXED) for unit in new):
+                    added += self.add(new, graph) if all(map(self._can_score, self._fresh(new))) else []
+        return added
+
+    def _suspects(self, graph: np.ndarray) -> set[tuple[int, ...]]:
+        """Sets of variables round a graph's hidden causes, and round the strongest dependence that it leaves."""
+        units, edges, together = self.catalogue.units_of(graph), self.catalogue.edges(graph), graph[:, None] == graph
+        dependence = self.screen.dependence(units) * ~together
+        districts = [unit.members for unit in units if unit.hidden and not unit.has_trait]
+        pairs = [a + b for a, b in combinations(districts, 2) if (edges | edges.T)[np.ix_(a, b)].any()]
+        strongest = np.argwhere(dependence >= max(dependence.max(), _SURELY_DEPENDENT))[:1].tolist()
+        is_usable = self.screen.is_fine(_LEAST_FINENESS) & [not self.catalogue.units[i].has_trait for i in graph]
+        pulls = is_usable * ((edges | edges.T) + (dependence > _DEPENDENT) * dependence.clip(0, 20) / 10)
+        return {
+            members
+            for core in (*districts, *pairs, *strongest)
+            for members in takewhile(
+                lambda each: len(each) <= MOST_RELAXED, neighbourhoods(edges, together, pulls, core)
+            )
+            if len(members) > 2 and is_usable[[*members]].all()
+        }
+
+    def _fresh(self, new: Iterable[Unit]) -> list[Unit]:
+        return [unit for unit in new if len(unit.members) > 1 and unit not in self.catalogue.index]
 
     def _surprise(self, move: Move, evidence: np.ndarray) -> float:
         old, new = (sum(evidence[self.catalogue.index[unit]] for unit in units) for units in (move.old, move.new))
@@ -129,6 +178,8 @@ class DistrictMoves:
             for other in np.flatnonzero((edges[member] | edges[:, member]) & (graph != index)).tolist():
                 edge = (member, other) if edges[member, other] else (other, member)
                 yield from self._turning(self._units_at(graph, edge), edge)
+        for other in np.flatnonzero((edges | edges.T)[[*unit.members]].any(0) | (graph == index)).tolist():
+            yield from self._joining(self._units_at(graph, (*unit.members, other)), other)
 
     def _units_at(self, graph: np.ndarray, variables: Iterable[int]) -> tuple[Unit, ...]:
         return tuple(sorted(self.catalogue.units_of(graph[list(variables)])))
@@ -149,14 +200,16 @@ class DistrictMoves:
             rows = [row for unit in units for row in zip(unit.members, unit.parents, strict=True)]
             return sum(self.screen.shape_gain(*row) for row in rows)
 
-        old_fit, old_prior = scores(old)
+        (old_fit, old_prior), widest = scores(old), max(MOST_CONFOUNDED, *(len(unit.members) for unit in old))
         moves = {}
         for patch in dict.fromkeys(patches):
             units = patch.units()
-            if units and len(units) < len(variables) and all(map(self._is_allowed, units)):
+            if units and len(units) < len(variables) and all(self._is_allowed(unit, widest) for unit in units):
                 for new in dict.fromkeys([units, tuple(map(pruned, units))]):
                     fit, prior = scores(new)
-                    sharper = 0.0 if any(unit.is_loop for unit in old + new) else shape(new) - shape(old)
+                    sharper = (
+                        0.0 if any(unit.is_loop or unit.has_trait for unit in old + new) else shape(new) - shape(old)
+                    )
                     # Within a district, the hidden cause can account for what least squares takes for a loss.
                     sharper *= _SHAPE_GAIN if sharper > 0 or len(old) == 1 else _SHAPE_LOSS
                     moves[new] = Move(old, new, fit - old_fit + sharper, prior - old_prior, max(map(self._cost, new)))
@@ -165,21 +218,25 @@ class DistrictMoves:
     def _cost(self, unit: Unit) -> float:
         is_measured = all(self.screen.is_measured[v] for v in unit.members)
         height = max(1.0, self.screen.row_count / _TALL) ** 0.5
+        if unit.has_trait:
+            return height * len(unit.members) / 2 * len(unit.hidden) ** 2
         width = len(unit.members) / 2 if unit.is_loop else _MEMBER_COST ** (len(unit.members) - 2)
         return height * width * (1 if is_measured else _DISCRETE_COST ** len(unit.hidden))
 
-    def _is_allowed(self, unit: Unit) -> bool:
+    def _is_allowed(self, unit: Unit, widest: int = MOST_CONFOUNDED) -> bool:
         if unit.is_loop:
             fits = self.cycles and len(unit.members) <= WIDEST and all(self.screen.is_measured[v] for v in unit.members)
         else:
-            fits = len(unit.members) <= MOST_CONFOUNDED and len(unit.hidden) <= MOST_CAUSES
+            fits = unit.has_trait or (
+                len(unit.members) <= min(widest, MOST_RELAXED) and len(unit.hidden) <= MOST_CAUSES
+            )
         return fits and self._log_prior(unit) > -np.inf
 
     def _admit(self, ranked: list[tuple[float, Move, np.ndarray]]) -> list[int]:
         admitted: list[int] = []
         stop_at = max(0, self.budget - _ROUND_BUDGET * max(10, self.catalogue.variables))
         for rank, move, graph in sorted(ranked, key=lambda entry: -entry[0]):
-            fresh = self._fresh(move)
+            fresh = self._fresh(move.new)
             if self.budget <= stop_at or rank < _WORTH_TRYING:
                 break
             if not fresh or self._has_had_its_turn(fresh[0].members, admitted):
@@ -192,7 +249,7 @@ class DistrictMoves:
 
     def add(self, new: tuple[Unit, ...], graph: np.ndarray) -> list[int]:
         """Put units in the catalogue, to take their members' places in the graph. It returns the fresh joined ones."""
-        fresh, home = [unit for unit in new if len(unit.members) > 1 and unit not in self.catalogue.index], graph.copy()
+        fresh, home = self._fresh(new), graph.copy()
         for unit in new:
             home[list(unit.members)] = self.sets.add(unit)
         for unit in fresh:
@@ -219,7 +276,11 @@ class DistrictMoves:
 
 
 def _is_widest(units: Iterable[Unit]) -> bool:
-    return any(unit.hidden and len(unit.members) == MOST_CONFOUNDED for unit in units)
+    return any(unit.hidden and len(unit.members) >= MOST_CONFOUNDED and not unit.has_trait for unit in units)
+
+
+def _has_trait(units: Iterable[Unit]) -> bool:
+    return any(unit.has_trait for unit in units)
 
 
 def _discounted(promise: float) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, permutations
 from typing import NamedTuple
 
-from bayescausal.graphs.units import Unit
+from bayescausal.graphs.units import FEWEST_ITEMS, Unit
 from bayescausal.graphs.walks import reachable
 
 Edge = tuple[int, int]
@@ -35,9 +35,16 @@ class Patch(NamedTuple):
         return self.without([edge]).including([edge[::-1]])
 
     def replacing(self, old: Iterable[Cause], *new: Cause) -> "Patch":
-        """Other hidden causes. One with a single child is none, and one within another adds little to it."""
-        causes = {cause for cause in self.hidden.difference(old).union(new) if len(cause) > 1}
-        return Patch(self.variables, self.edges, frozenset(c for c in causes if not any(c < other for other in causes)))
+        """Other hidden causes. One with a single child is none."""
+        causes = self.hidden.difference(old).union(new)
+        return Patch(self.variables, self.edges, frozenset(cause for cause in causes if len(cause) > 1))
+
+    def renumbered(self, position: Sequence[int]) -> "Patch":
+        return Patch(
+            tuple(sorted(position[v] for v in self.variables)),
+            frozenset((position[cause], position[effect]) for cause, effect in self.edges),
+            frozenset(Cause(position[child] for child in cause) for cause in self.hidden),
+        )
 
     def among(self, variables: Iterable[int]) -> list[Edge]:
         return [edge for edge in permutations(sorted(variables), 2) if edge in self.edges]
@@ -67,13 +74,31 @@ def confoundings(patch: Patch, group: Cause) -> Iterator[Patch]:
     """Give a group a hidden cause, new or extended, with the edges between its children kept, dropped or reversed."""
     touching = [cause for cause in sorted(patch.hidden, key=sorted) if cause & group]
     for children in dict.fromkeys([group, *(group | cause for cause in touching), group.union(*touching)]):
-        joined = patch.replacing((), children)
+        if any(children <= cause for cause in touching):
+            continue
+        joined = patch.replacing([cause for cause in touching if cause < children], children)
         edges = [edge for edge in patch.among(children) if not any(cause.issuperset(edge) for cause in patch.hidden)]
         for count in range(len(edges) + 1):
             yield from map(joined.without, combinations(edges, count))
         for edge in edges:
             yield joined.turning(edge)
             yield joined.without(edges).including([edge[::-1]])
+
+
+def with_traits(patch: Patch, causes: Sequence[Cause]) -> Patch:
+    """These hidden causes in place of all links within the first one's children."""
+    block = causes[0]
+    left = [cause - block for cause in patch.hidden]
+    return patch.without(patch.among(block)).replacing(patch.hidden, *left, *causes)
+
+
+def joinings(patch: Patch, variable: int) -> Iterator[Patch]:
+    """Make a variable one more child of a trait, in place of its links with the others."""
+    for cause in sorted(patch.hidden, key=sorted):
+        if len(cause) >= FEWEST_ITEMS - 1 and variable not in cause:
+            links = [edge for edge in patch.among(cause | {variable}) if variable in edge]
+            wider = [other for other in patch.hidden if cause <= other]
+            yield patch.without(links).replacing(wider, *(other | {variable} for other in wider))
 
 
 def loopings(patch: Patch, ring: Sequence[int]) -> Iterator[Patch]:

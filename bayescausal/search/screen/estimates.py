@@ -54,6 +54,17 @@ class Screen:
         self.gaussian_fit = cache(self._gaussian_fit)
         self._probes = lru_cache(8 * len(columns))(self._probes_of)
 
+    def is_fine(self, least: float) -> np.ndarray:
+        """Which variables are measured, with errors of free shape, and at least that finely."""
+        return np.array([len(shapes) > 0 for shapes in self._shapes]) & (self._fineness[: len(self._shapes)] >= least)
+
+    @property
+    def correlation(self) -> np.ndarray:
+        """Among the variables."""
+        lines = [parts.line[0] for parts in self.features.parts[: len(self._shapes)]]
+        gram = self._design([]).gram[np.ix_(lines, lines)]
+        return gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal()) + 1e-12)
+
     def shape_noise(self, v: int) -> float:
         """What chance can add to a difference of gains, because the shapes are judged on a subsample."""
         design = self._design([v])

@@ -12,7 +12,7 @@ from bayescausal.search.catalogue import Layout
 from bayescausal.search.compiling import kernel
 
 BLOCK = 4  # variables that are redrawn freely; a larger block only trades one unit for another of the same members
-WIDEST = 8  # members of a unit: each takes one byte of a 64-bit pattern
+WIDEST = 8  # variables in a block: each takes one byte of a 64-bit pattern
 _COMBINATIONS = 543 * 15  # DAGs on a block, times its partitions
 _NEGLIGIBLE = -16.0  # a log probability
 _FIRST_BITS = 0x0101010101010101

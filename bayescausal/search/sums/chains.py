@@ -89,7 +89,8 @@ class Chains:
         relative = weights - np.add.reduceat(weights[best[:variables]][layout.member], layout.row_start[:-1])
         team_start = np.searchsorted(leaders[order], np.arange(variables + 1))
         self._layout, self._menu = layout, Menu(relative, unit_start, units, team_start, teams[order])
-        self._teams = [self.catalogue.units[unit].members for unit in best[variables:]]
+        # A wider unit is entered and left by jumps alone.
+        self._teams = [team for unit in best[variables:] if len(team := self.catalogue.units[unit].members) <= WIDEST]
         self._related = self.catalogue.edge_sums(1.0 * (weights > -np.inf))
         self.best(weights)
 

@@ -13,12 +13,13 @@ from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.units import Unit
 from bayescausal.specs.arrays import Array
 from bayescausal.specs.assembly import causal_stages, units_of
-from bayescausal.specs.evaluator import advance, equilibrium, log_likelihood, observed, predict
+from bayescausal.specs.evaluator import advance, equilibrium, locate, log_likelihood, observed, predict
 from bayescausal.specs.hidden import HiddenCause
 from bayescausal.specs.marginal import Observed, conditional_log_density
 from bayescausal.specs.naming import safe
+from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.spec import Spec, is_stable
-from bayescausal.specs.terms import Inputs
+from bayescausal.specs.terms import Affine, Inputs
 from bayescausal.specs.to_pymc.bounds import keep_beyond
 from bayescausal.specs.to_pymc.distributions import averaged, custom, distribution, hidden_distribution
 from bayescausal.specs.to_pymc.parameters import Parameters, dimension, parameters_of
@@ -88,6 +89,28 @@ class _Builder:
             self.hidden[cause.name] = values if values.ndim > 1 else values[:, None]
         return self.hidden[cause.name]
 
+    def _above(self, unit: Parameters, place: int) -> list[Array]:
+        """The hidden variables that act on an equation or on another of them, with zeros for the rest."""
+        return [
+            self._hidden_variable(unit, k) if place in dict(cause.targets) else pt.zeros((self.count, 1))
+            for k, cause in enumerate(unit.specs[0].causes)
+        ]
+
+    def _hidden_variable(self, unit: Parameters, place: int) -> Array:
+        """One variable along `row` for all the forms. It is in standard deviations, where theirs is in its error's."""
+        cause = unit.specs[0].causes[place]
+        if cause.name not in self.hidden:
+            above, standard = self._above(unit, len(unit.specs[0].equations) + place), Affine(0, 0.0, 1 / cause.spread)
+            responses, fits = [], []
+            for spec, theta in zip(unit.specs, unit.thetas, strict=True):
+                own, centre = spec.causes[place], locate(spec, theta, place, self.inputs, above)
+                responses.append(Continuous(standard, own.noise, own.floor, 0.0))
+                fits.append((pt.stack([centre, 0 * centre], -1), spec.take(theta, own.shapes)))
+            variable = averaged(responses, False, (unit.choice, fits, None, None, self.count))
+            variable = self.model.register_rv(variable, self._unused(cause.name), dims=("row",))
+            self.hidden[cause.name] = cause.spread * variable[:, None]
+        return self.hidden[cause.name]
+
     def add_variable(self, unit: Parameters, position: int) -> None:
         member, column = unit.specs[0].members.index(position), self.table.columns[position]
         is_discrete, missing = column.kind != "continuous", np.isnan(self.table.values[:, position])
@@ -97,14 +120,19 @@ class _Builder:
         cells = self.filled[:, position].astype(int if is_discrete else float)
         data = cells if missing.any() else self._data(f"{column.name} data", cells)  # pm.Data holds no gaps
         forms = list(zip(unit.specs, unit.thetas, strict=True))
-        hidden = [
-            [self._hidden(cause, spec.take(theta, cause.shapes)) for cause in spec.causes] for spec, theta in forms
-        ]
+        first = unit.specs[0]
+        is_explicit = first.by_row and (first.is_layered or len(first.causes) > 1)  # no grid would do for these
+        if is_explicit:
+            hidden = [self._above(unit, member)] * len(forms)
+        else:
+            hidden = [
+                [self._hidden(cause, spec.take(theta, cause.shapes)) for cause in spec.causes] for spec, theta in forms
+            ]
         fits = [predict(*form, member, self.inputs, causes) for form, causes in zip(forms, hidden, strict=True)]
         forward = partial(averaged, [spec.equations[member].response for spec in unit.specs], is_discrete)
         is_set = self.inputs.was_set[position]
         given = (unit.choice, fits, *((None, None) if is_set is np.False_ else (is_set, data)), self.count)
-        is_marginal = hidden[0] and not self.hidden_values
+        is_marginal = hidden[0] and not (self.hidden_values or is_explicit)
         variable = self._confounded(unit, member, forward, given, cells[0]) if is_marginal else forward(given)
         shown = np.ma.array(cells, mask=missing) if missing.any() else data
         variable = self.model.register_rv(
