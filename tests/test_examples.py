@@ -58,3 +58,10 @@ def test_effect_with_unknown_graph(run):
 
 def test_own_pymc_model(run):
     assert run[0]["posterior"].ranking.name[0] == "saturation"
+
+
+def test_questionnaire(run):
+    variables = run[0]
+    assert variables["posterior"].ranking.name[0] == "full mediation"
+    assert variables["effect"].mean == pytest.approx(-0.6, abs=0.08)
+    assert variables["plain"].mean > -0.48

@@ -163,9 +163,9 @@ def _write_hidden_values(posterior: "bc.Posterior", path: str) -> None:
     """Rows count from 1. Each heading begins with a word, so that a spreadsheet takes no name for a formula."""
     import pandas as pd
 
-    drawn, columns = posterior.hidden_values(), {}
+    drawn, columns = posterior.hidden_values(), dict[str, Any]()
     for name, values in drawn.items():
-        low, high = values.quantile([0.05, 0.95], values.dims[0]).values
+        low, high = values.quantile([0.05, 0.95], values.dims[:1]).values
         columns |= {f"mean of {name}": values.values.mean(0), f"low of {name}": low, f"high of {name}": high}
     with atomic_write(Path(path).expanduser()) as temporary:
         pd.DataFrame(columns, pd.Index(posterior.table.row_labels + 1, name="data row")).to_csv(

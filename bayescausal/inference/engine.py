@@ -32,7 +32,7 @@ def approximate(models: Models, unit: Unit, seed: int, earlier: Score | None = N
         return models.glance(unit)
     specs, alone = models[unit], []
     if specs[0].by_row:
-        return earlier or approximated_by_row(specs, unit, models.rows, seed)
+        return approximated_by_row(specs, unit, models.rows, seed, earlier)
     for single in map(Unit.single, unit.members, unit.parents) if unit.hidden else ():
         index, theta = models.glance(single).best
         alone.append((models[single][index], theta))

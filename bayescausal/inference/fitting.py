@@ -38,7 +38,7 @@ def generator(spec: Spec, seed: int, purpose: int) -> np.random.Generator:
     return np.random.default_rng([seed, purpose, zlib.crc32("\n".join([spec.name, *spec.places]).encode())])
 
 
-def _unfitted(spec: Spec) -> SpecScore:
+def unfitted(spec: Spec) -> SpecScore:
     return SpecScore(np.log(spec.weight), -np.inf, 0.0, ())
 
 
@@ -51,7 +51,7 @@ def approximated(
     would turn.
     """
     effort = Effort.LAPLACE if earlier else Effort.GLANCE
-    scores = list(earlier.specs) if earlier else [_unfitted(spec) for spec in specs]
+    scores = list(earlier.specs) if earlier else [unfitted(spec) for spec in specs]
     for index, spec in enumerate(specs):
         best = max(score.log_weight + score.log_evidence for score in scores)
         hopeless = best - NEGLIGIBLE - scores[index].log_weight
@@ -76,7 +76,13 @@ def _can_wait(spec: Spec, first: Spec, alone: Sequence[Fitted]) -> bool:
     is_straight = all(own.mechanism == first.mechanism or not own.equations[0].parents for own, _ in alone)
     needless_curves = is_straight and spec.mechanism != first.mechanism and not spec.is_warped
     other_records = [each.record for each in spec.equations] != [each.record for each in first.equations]
-    return bool(alone) and (spec.hidden != first.hidden or spec.as_apart or needless_curves or other_records)
+    is_other = spec.hidden != first.hidden or spec.as_apart or is_finer(spec, first)
+    return bool(alone) and (is_other or needless_curves or other_records)
+
+
+def is_finer(spec: Spec, other: Spec) -> bool:
+    """Whether it is the other form with more components in its closed form."""
+    return spec.is_closed and spec.name == other.name and max(spec.source_sizes) > max(other.source_sizes)
 
 
 def _is_too_skewed_for(spec: Spec, specs: Sequence[Spec], scores: list[SpecScore]) -> bool:
@@ -99,7 +105,7 @@ def _joint_starts(
     spec = target.spec
     if spec.as_apart:
         return [as_apart(spec, guess, guides)] if guides else list(scattered(spec, guess, rng, 2))
-    starts = list(scattered(spec, guess, rng, count))
+    starts = list(scattered(spec, guess, rng, count * (not guides or not is_finer(spec, guides[0][0]))))
     if guides:  # whose variables are as they were recorded
         starts.append(
             carried_over(spec, first_guess(target, straighten=False) if spec.is_warped else guess, *guides[0])

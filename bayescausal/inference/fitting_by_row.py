@@ -9,13 +9,22 @@ from dataclasses import replace
 import numpy as np
 
 from bayescausal.graphs.units import Unit
-from bayescausal.inference.fitting import NEGLIGIBLE, REACH, generator
-from bayescausal.inference.modes import RIDGED_LAPLACE_ERROR, ROUGH_ERROR, Peak, climb, refitted, rough_log_mass
+from bayescausal.inference.fitting import NEGLIGIBLE, REACH, unfitted
+from bayescausal.inference.modes import (
+    MOST_DIRECT,
+    RIDGED_LAPLACE_ERROR,
+    ROUGH_ERROR,
+    Peak,
+    climb,
+    laplace,
+    refitted,
+    rough_log_mass,
+)
 from bayescausal.inference.nodes import RowNodes
-from bayescausal.inference.proposal import log_sum_exp
 from bayescausal.inference.score import Effort, Score, SpecScore
 from bayescausal.inference.starts import Guess, first_guess, from_paths
 from bayescausal.inference.target import Target
+from bayescausal.specs.responses.discrete import Graded
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Spec
 
@@ -23,27 +32,31 @@ _LAYINGS = 5
 _SETTLED = 0.01  # nats a row that a climb may gain, for the nodes still to suit its end
 
 
-def approximated_by_row(specs: Sequence[Spec], unit: Unit, rows: Rows, seed: int) -> Score:
-    scores: list[SpecScore] = []
-    for spec in specs:
-        log_weight, rng = np.log(spec.weight), generator(spec, seed, 0)
-        hopeless = max((each.log_weight + each.log_evidence for each in scores), default=-np.inf)
-        hopeless -= 2 * NEGLIGIBLE + log_weight
-        target = Target.of(spec.completed, rows)
-        guess = first_guess(target)
-        nodes, peak = _settled(target, guess, from_paths(target, guess, unit), hopeless, rng)
-        value, theta, covariance = peak
-        if (rough := rough_log_mass(value, covariance)) < hopeless or value == -np.inf:
-            scores.append(SpecScore(log_weight, rough, ROUGH_ERROR, (spec.from_normal(theta),)))
-            continue
-        _, modes, symmetry = refitted(nodes.target, guess, [peak], REACH[Effort.LAPLACE])
-        theta = spec.from_normal(modes[0].theta)
-        shortfall, error = nodes.shortfall(theta, rng)
-        log_evidence = log_sum_exp(np.array([mode.log_evidence for mode in modes])) + symmetry.log_copies + shortfall
-        scores.append(
-            SpecScore(log_weight, float(log_evidence), float(np.hypot(RIDGED_LAPLACE_ERROR, error)), (theta,))
-        )
+def approximated_by_row(specs: Sequence[Spec], unit: Unit, rows: Rows, seed: int, earlier: Score | None) -> Score:
+    """A glance leaves out the graded forms, which are the dearest. Given a glance, it adds them.
+
+    All forms scatter their nodes alike, so that rivals share some of their error.
+    """
+    scores = list(earlier.specs) if earlier else list(map(unfitted, specs))
+    for index, spec in enumerate(specs):
+        can_wait = index and any(isinstance(each.base, Graded) for each in spec.equations)
+        if not scores[index].modes and (earlier or not can_wait):
+            best = max(each.log_weight + each.log_evidence for each in scores)
+            hopeless = best - 2 * NEGLIGIBLE - scores[index].log_weight
+            scores[index] = _fit(Target.of(spec.completed, rows), unit, hopeless, np.random.default_rng(seed))
     return Score(tuple(scores))
+
+
+def _fit(target: Target, unit: Unit, hopeless: float, rng: np.random.Generator) -> SpecScore:
+    spec, guess, log_weight = target.spec, first_guess(target), np.log(target.spec.weight)
+    nodes, peak = _settled(target, guess, from_paths(target, guess, unit), hopeless, rng)
+    value, theta, covariance = peak
+    if (rough := rough_log_mass(value, covariance)) < hopeless or value == -np.inf:
+        return SpecScore(log_weight, rough, ROUGH_ERROR, (spec.from_normal(theta),))
+    _, (mode,), symmetry = refitted(nodes.target, guess, [peak], REACH[Effort.LAPLACE])
+    shortfall, error = nodes.shortfall(theta := spec.from_normal(mode.theta), rng)
+    log_evidence = mode.log_evidence + symmetry.log_copies + shortfall
+    return SpecScore(log_weight, float(log_evidence), float(np.hypot(RIDGED_LAPLACE_ERROR, error)), (theta,))
 
 
 def _settled(
@@ -52,8 +65,11 @@ def _settled(
     """Climb, and lay the nodes again, until they suit the peak."""
     nodes = RowNodes.around(target, theta, rng)
     for turn in range(_LAYINGS):
-        nodes = (nodes.matched(theta) if turn else nodes).scattered(rng)
+        nodes = (nodes.matched(theta).refined(theta, rng) if turn else nodes).scattered(rng)
         before = nodes.target.at(theta)
+        if len(target.spec.members) > MOST_DIRECT:  # without the curvature, the steps would grow with the members too
+            root = laplace(nodes.target, target.spec.to_normal(theta), guess.covariance).root
+            guess = replace(guess, covariance=root @ root.T)
         peak = climb(nodes.target, guess, theta[None], hopeless if turn else -np.inf)[0]
         theta, guess = target.spec.from_normal(peak[1]), replace(guess, covariance=peak[2])
         if peak[0] - before < _SETTLED * len(target.rows) or peak[0] == -np.inf:

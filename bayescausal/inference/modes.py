@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayescausal.inference.information import information
 from bayescausal.inference.kernels.elementary import LOG_TWO_PI
 from bayescausal.inference.starts import Guess, twins
 from bayescausal.inference.symmetry import Symmetry
@@ -13,6 +14,7 @@ from bayescausal.inference.widths import Summed, sum_over_widths
 _SEARCH_ROWS, _GRID_SEARCH_ROWS = 2000, 450  # modes are sought on about this many rows, and then polished on all
 _HEAT_STEPS, _STEPS, _REFITS = 14, 150, 3
 _WINDOW = 5.0  # nats below the best mode at which another stops mattering
+MOST_DIRECT, _SHORT_STEP = 8, 0.1  # members up to which a gradient for each parameter is the quicker way
 _SAME_MODE = 3.5  # posterior standard deviations
 # Laplace's approximation has no error estimate of its own. These are its typical distances from sampling.
 LAPLACE_ERROR, RIDGED_LAPLACE_ERROR, ROUGH_ERROR = 0.6, 2.0, 3.0
@@ -72,12 +74,19 @@ def rough_log_mass(value: float, covariance: np.ndarray) -> float:
     return float(value + (np.linalg.slogdet(covariance)[1] + len(covariance) * LOG_TWO_PI) / 2)
 
 
-def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
-    """The curvature comes from gradients about one standard deviation out, so kinks and flat floors do no harm."""
+def _curvature(target: Target, theta: np.ndarray, covariance: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The log posterior, its gradient, and its curvature in the prior's units.
+
+    That comes from gradients about one standard deviation out, so kinks and flat floors do no harm.
+    """
     prior_sd, size = target.prior_sd, target.size
+    if target.spec.by_row and len(target.spec.members) > MOST_DIRECT:
+        (value,), (gradient,) = target.with_gradient(theta[None])
+        steps = _SHORT_STEP * np.sqrt(np.clip(covariance.diagonal(), 1e-14 * prior_sd**2, prior_sd**2))
+        return value, gradient, information(target, theta, steps) * np.outer(prior_sd, prior_sd)
     variances, axes = np.linalg.eigh(covariance / np.outer(prior_sd, prior_sd))
     root = prior_sd[:, None] * axes * np.sqrt(np.clip(variances, 1e-14, 1))
-    steps = np.array([0.3] if target.is_on_grid else [0.7, -0.7])  # a grid is dear, and smooth enough for one side
+    steps = np.array([0.3] if target.is_dear else [0.7, -0.7])  # those are smooth enough for one side
     for attempt in range(3):
         values, gradients = target.with_gradient(theta + np.vstack([np.zeros(size), *np.multiply.outer(steps, root.T)]))
         changes = (gradients[0] - gradients[1:]).reshape(len(steps), size, size)
@@ -86,15 +95,21 @@ def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
         if too_far.max() < 6 or attempt == 2:
             break
         root = root / np.sqrt(np.maximum(too_far / 2, 1))
-    # In the prior's units, no direction can be much wider than the prior.
     whitening = np.linalg.inv(root / prior_sd[:, None])
-    precisions, axes = np.linalg.eigh(whitening.T @ (curvature + curvature.T) @ whitening / 2)
+    return values[0], gradients[0], whitening.T @ (curvature + curvature.T) @ whitening / 2
+
+
+def laplace(target: Target, theta: np.ndarray, covariance: np.ndarray) -> Mode:
+    """No direction can be much wider than the prior."""
+    prior_sd, size = target.prior_sd, target.size
+    value, gradient, curvature = _curvature(target, theta, covariance)
+    precisions, axes = np.linalg.eigh(curvature)
     precisions = np.maximum(np.abs(precisions), 1.0)
     log_volume = np.log(prior_sd).sum() + (size * LOG_TWO_PI - np.log(precisions).sum()) / 2
     root = prior_sd[:, None] * axes / np.sqrt(precisions)
     # A last Newton step, since a wider prior would magnify what the climb left.
-    widths = sum_over_widths(target, theta + root @ np.clip(gradients[0] @ root, -0.5, 0.5), root @ root.T)
-    return Mode(theta, root, float(values[0] + log_volume), widths)
+    widths = sum_over_widths(target, theta + root @ np.clip(gradient @ root, -0.5, 0.5), root @ root.T)
+    return Mode(theta, root, float(value + log_volume), widths)
 
 
 def modes_of(target: Target, peaks: list[Peak]) -> tuple[list[Mode], Symmetry]:

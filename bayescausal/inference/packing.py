@@ -7,6 +7,7 @@ from scipy.linalg import block_diag
 
 from bayescausal.inference.kernels.layout import ABOVE, AT_ATOM, BELOW, CHUNK, FIRST_TARGET, START, STOP, Family, Layout
 from bayescausal.specs.arrays import NUMPY
+from bayescausal.specs.hidden import BENDS
 from bayescausal.specs.responses.base import Response
 from bayescausal.specs.responses.continuous import Continuous, Warped
 from bayescausal.specs.responses.discrete import Categorical, Count, Graded, Ordinal
@@ -102,7 +103,9 @@ def pack(spec: Spec, rows: Rows, worth: float | np.ndarray) -> Layout:
 
     for cause in spec.causes if spec.by_row else ():
         shape = spec.span(cause.shapes)
-        sources.append((Family.MIXTURE, cause.components, slot, 2, shape.start, shape.stop - shape.start, 1, 0, 1, 0))
+        sources.append(
+            (Family.MIXTURE, cause.components, slot, 2, shape.start, shape.stop - shape.start, 1, False, True, False)
+        )
         values.append(np.zeros_like(values[0]))
         codes.append(np.zeros_like(codes[0]))
         tables.append(np.array([cause.floor]))
@@ -148,6 +151,18 @@ def pack(spec: Spec, rows: Rows, worth: float | np.ndarray) -> Layout:
                 sources.append((Family.MIXTURE, cause.components, 0, 0, shape.start, own, 1, False, True, False))
                 tables.append(np.array([cause.floor]))
 
+    bends = [(k, 1 / cause.spread, *bend) for k, cause in enumerate(spec.causes) if cause.curves for bend in BENDS]
+    for dimension, (cause, block) in enumerate(((c, block) for c in spec.causes for block in c.curves), dimensions):
+        own_row = (
+            spec.places[block.name].start,
+            len(cause.bent),
+            -1,
+            dimension,
+            -1,
+            *(first_slots[m] for m in cause.bent),
+        )
+        causes = np.vstack([causes, np.pad(own_row, (0, causes.shape[1] - len(own_row)))])
+
     joint = spec.joint_components if spec.is_closed else _NO_INDICES
     is_on_grid = spec.causes and not spec.is_closed and not spec.by_row
     nodes = np.column_stack(spec.grid) if is_on_grid else np.zeros((1, dimensions + 1))
@@ -173,5 +188,6 @@ def pack(spec: Spec, rows: Rows, worth: float | np.ndarray) -> Layout:
         np.array([spec.prior_mean, spec.prior_sd]),
         jacobian - spec.log_stable_share,
         np.zeros((0, 0, 0), np.float32),
+        np.array(bends, float).reshape(-1, 5),
         np.zeros((0, 0), np.float32),
     )

@@ -17,7 +17,8 @@ from bayescausal.inference.target import Target
 
 _FIRST_DRAWS, _WARY_DRAWS, _FEW_DRAWS = 200, 2500, 100
 _TALL = 30_000  # rows
-_DETERMINED = 0.25
+_NARROWED, _LONGEST_RIDGE = 0.4, 4.0  # a loading's posterior width over its prior's, and over that with all else held
+_MOST_IF_DEAR = 480  # different draws from chains, where every evaluation is dear
 _LEAST_EFFICIENCY = 0.15  # effective share of the importance draws, below which their error is not to be trusted
 _HEAVIEST_TAIL = 0.7  # the weights' Pareto shape
 _CHAINS = 16  # in each of two teams
@@ -41,9 +42,10 @@ class Sampler:
     def draws(self, count: int) -> np.ndarray:
         """From the posterior, by the cheapest method that is good enough for that many."""
         proposal, tall = Proposal.around(self.modes), self.target.row_count > _TALL
-        is_gaussian = tall or (self.target.spec.by_row and self._is_determined)
+        is_gaussian = tall or (self.target.is_dear and self._is_determined)
         if count > _FEW_DRAWS and not is_gaussian:
-            return self.estimate(np.inf, 0, count).draws
+            drawn = self.estimate(np.inf, 0, min(count, _MOST_IF_DEAR) if self.target.is_dear else count).draws
+            return drawn[np.arange(count) * len(drawn) // count]
         if is_gaussian:  # or close to it, and every evaluation is dear
             masses = np.array([mode.log_mass for mode in self.modes])
             chosen = [self.modes[k] for k in self.rng.permutation(self._resampled(masses, count))]
@@ -52,9 +54,13 @@ class Sampler:
 
     @property
     def _is_determined(self) -> bool:
-        """Whether the data have narrowed every loading to a small part of its prior."""
-        spec, shares = self.target.spec, np.linalg.norm(self.modes[0].root, axis=1) / self.target.prior_sd
-        return all(shares[spec.places[cause.loadings.name]].max() < _DETERMINED for cause in spec.causes)
+        """Whether the data have narrowed every loading, and none lies along a ridge, which would be curved."""
+        spec, root = self.target.spec, self.modes[0].root
+        places = np.r_[tuple(spec.places[cause.loadings.name] for cause in spec.causes)]
+        free, held = np.linalg.norm(root, axis=1), 1 / np.linalg.norm(np.linalg.inv(root), axis=0)
+        # The finer closed forms matter only where errors are far from Gaussian, and so cut any ridge short.
+        longest = np.inf if spec.is_closed else _LONGEST_RIDGE
+        return bool((free < np.minimum(_NARROWED * self.target.prior_sd, longest * held))[places].all())
 
     @property
     def log_widths(self) -> float:
@@ -90,7 +96,7 @@ class Sampler:
                 log_evidence = log_sum_exp(log_weights) - np.log(len(points)) + self.symmetry.log_copies
                 return Estimate(float(log_evidence), float(error), points[self._resampled(log_weights, draws)])
         # Chains would take minutes on a tall table, where a nat seldom matters, and most of a call's time on a grid.
-        if not rounds and (tall or (self.target.is_on_grid and not draws)):
+        if not rounds and (tall or (self.target.is_dear and not draws)):
             log_evidence = log_sum_exp(np.array([mode.log_mass for mode in self.modes])) + self.symmetry.log_copies
             return Estimate(float(log_evidence), 1.0 if tall else RIDGED_LAPLACE_ERROR, points[:0])
         return self._by_chains(proposal, points, log_weights, tolerance, rounds, draws)

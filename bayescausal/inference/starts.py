@@ -12,6 +12,7 @@ from bayescausal.inference.packing import kernel_of
 from bayescausal.inference.target import Target
 from bayescausal.priors import defaults
 from bayescausal.priors.layers import pilot_paths
+from bayescausal.specs.ladder import LABELS
 from bayescausal.specs.responses.continuous import Continuous, Warped
 from bayescausal.specs.spec import Spec
 from bayescausal.specs.terms import Affine
@@ -190,6 +191,9 @@ def carried_over(spec: Spec, guess: Guess, other: Spec, theta: np.ndarray) -> np
     for name, place in spec.places.items():
         if name in other.places and (place.start >= coefficients or place.start in inner | scales):
             start[place] = theta[other.places[name]]
+    ladders = ([block for block in each.blocks if block.labels[:1] == LABELS[:1]] for each in (spec, other))
+    for new, old in zip(*ladders, strict=False) if spec.name == other.name else ():
+        start[spec.places[new.name]][: len(old.mean)] = other.take(theta, [old])[: len(new.mean)]
     return start
 
 
@@ -215,6 +219,7 @@ def from_paths(target: Target, guess: Guess, unit: Unit) -> np.ndarray:
     for column, cause in enumerate(spec.causes, len(scales)):
         loadings = [factors[m] * slopes[m, column] * (p == 0) for m, p in cause.targets]
         start[spec.places[cause.loadings.name]] = np.add(loadings, 1e-3)  # the kernels pass over a loading of zero
+        start[spec.span(cause.curves)] = 1e-3
     return start
 
 

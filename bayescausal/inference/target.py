@@ -17,6 +17,7 @@ from bayescausal.priors.districts import check_size
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Spec
 
+_MOST_CHEAP = 128  # joint components
 _ROWS_PER_CALL = 20_000_000  # keeps each call short enough for Ctrl-C
 
 
@@ -47,6 +48,11 @@ class Target:
     @property
     def is_on_grid(self) -> bool:
         return len(self.layout.nodes) > 1
+
+    @property
+    def is_dear(self) -> bool:
+        """Whether a row takes so many terms that evaluations must be spared."""
+        return self.is_on_grid or len(self.layout.joint) > _MOST_CHEAP
 
     @property
     def prior_sd(self) -> np.ndarray:

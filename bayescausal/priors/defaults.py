@@ -54,6 +54,7 @@ WARP_AMPLITUDES, WARP_DECAYS = (1 / 27, 1 / 9, 1 / 3, 1.0), (1.0, 2.0)
 
 HEAVY_FREEDOM, MIXED_FREEDOM, MIXED_NODES = 5.0, 6.0, 6
 GRID_CAUSE_FLOOR = 0.15  # about half the grid's finest step
+HIDDEN_CURVE = 2.0  # times `curve`: a bend's own standard deviation is 0.3 to 0.4
 HEAVY_LOADING = 0.8  # a Student-t is wider than its scale
 MIXED_SPREAD, MIXED_LOG_SPREAD = 0.5, 0.6  # of the loadings' width, and the width of its logarithm
 

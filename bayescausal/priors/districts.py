@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from math import prod
+from typing import cast
 
 import numpy as np
 
@@ -86,19 +87,36 @@ def shared_forms(nodes: list[Node], unit: Unit, change: Change, alone: Sequence[
             counts.items(), member_records(nodes, families, alone).items()
         ):
             copies = 1 if count == "mixed" else int(count)
-            size = len(unit.hidden) * copies
-            components = defaults.DISTRICT_COMPONENTS[closed and len(nodes) + size > 3]
-            equations = tuple(
-                equation(replace(node, components=components, district=unit.members), mechanism, family, change, record)
-                for node, mechanism, family, record in zip(nodes, mechanisms, families, written, strict=True)
+            size, kind = (
+                len(unit.hidden) * copies,
+                "mixed" if count == "mixed" else "mixture" if closed or not measured else "student-t",
             )
-            kind: Kind = "mixed" if count == "mixed" else "mixture" if closed or not measured else "student-t"
             # Levels alone say too little of a cause's shape, and a grid over several causes is too coarse for one.
             is_shaped = MIXTURE in families and (closed or size == 1)
-            causes = _causes(nodes, unit, equations, kind, components if is_shaped else 1, copies)
-            if not closed and causes[0].is_shaped:
-                causes = (replace(causes[0], floor=defaults.GRID_CAUSE_FLOOR),)
-            yield Spec(named.weight * noises[families] * count_weight * weight, named.name, equations, causes)
+            choices = _components(len(nodes), size, closed, is_shaped and count == 1 and named is LINEAR)
+            for own, hidden_own in choices:
+                equations = tuple(
+                    equation(replace(node, components=own, district=unit.members), mechanism, family, change, record)
+                    for node, mechanism, family, record in zip(nodes, mechanisms, families, written, strict=True)
+                )
+                causes = _causes(nodes, unit, equations, cast(Kind, kind), hidden_own if is_shaped else 1, copies)
+                if not closed and causes[0].is_shaped:
+                    causes = (replace(causes[0], floor=defaults.GRID_CAUSE_FLOOR),)
+                share = named.weight * noises[families] * count_weight * weight / len(choices)
+                yield Spec(share, named.name, equations, causes)
+
+
+def _components(members: int, causes: int, closed: bool, is_plainest: bool) -> list[tuple[int, int]]:
+    """Of each member's error and of each hidden cause.
+
+    The closed form's cost is their product, so a larger district has fewer. Those cannot follow a sharp edge, which
+    would hand the case to smaller districts, so its plainest form comes with more too.
+    """
+    many, few = defaults.DISTRICT_COMPONENTS
+    if not closed or members + causes <= 3:
+        return [(many, many)]
+    finer = [(many, each) for each in (many, few) if many**members * each**causes <= 2**MOST_SOURCES]
+    return [(few, few), *finer[:is_plainest]]
 
 
 def apart_form(nodes: list[Node], unit: Unit, alone: Sequence[Spec], shared: Sequence[Spec]) -> Spec | None:

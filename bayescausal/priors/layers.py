@@ -15,13 +15,15 @@ from bayescausal.priors import defaults
 from bayescausal.priors.choices import Family, Mechanism, all_mechanisms, suited_families
 from bayescausal.priors.districts import member_mechanisms, member_noises, member_records
 from bayescausal.priors.equations import equation, owned, with_own_prior
+from bayescausal.priors.library.curved import CURVED
+from bayescausal.priors.library.discrete import GRADED, ORDINAL
 from bayescausal.priors.library.errors import GAUSSIAN, MIXTURE, ladder_shape
 from bayescausal.priors.library.linear import LINEAR, slope
 from bayescausal.priors.node import Node
 from bayescausal.priors.reliability import error_log_scale
-from bayescausal.priors.settings import Settings
-from bayescausal.specs.blocks import Block
-from bayescausal.specs.hidden import HiddenCause
+from bayescausal.priors.settings import Priors, Settings
+from bayescausal.specs.blocks import Block, numbered
+from bayescausal.specs.hidden import BENDS, HiddenCause
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.second_moments import PathFit, fit_paths
 from bayescausal.specs.spec import Change, Equation, Spec
@@ -57,44 +59,83 @@ def pilot_paths(rows: Rows, unit: Unit) -> PathFit:
 
 
 def forms_by_row(nodes: list[Node], unit: Unit, change: Change, alone: Sequence[Spec]) -> Iterator[Spec]:
-    """Straight lines with errors of free shape, then with Gaussian ones, then any curves that the members take alone."""
+    """Straight lines with each kind of error come first. Then come any curves and warps that the members take alone."""
     parents, causes = unit.layers()
     nodes = [
         replace(node, parents=tuple(j for j in node.parents if j in parents[node.position]), district=unit.members)
         for node in nodes
     ]
-    plainest = next(iter(member_mechanisms(nodes)))
-    taken = tuple(
-        own if (own := all_mechanisms()[spec.mechanism]).takes_hidden_causes and own.suits(node) else plain
-        for node, spec, plain in zip(nodes, alone, plainest, strict=True)
-    )
-    noises, pilot = member_noises(nodes, closed=True), pilot_paths(nodes[0].rows, unit)
-    for choice in dict.fromkeys(_straight_records(nodes, unit, each) for each in (plainest, taken)):
-        named = min(choice, key=lambda each: each.weight)
+    noises, pilot = _noises(nodes), pilot_paths(nodes[0].rows, unit)
+    for choice, bent in _mechanisms(nodes, unit, alone):
+        named = min([*choice, *[CURVED] * bool(bent)], key=lambda each: each.weight)
         for families, noise_weight in list(noises.items())[: None if named is LINEAR else 1]:
             written, weight = next(iter(member_records(nodes, families, alone).items()))
             equations = tuple(
-                _with_known_error(node, made) if node.position in unit.noisy else made
-                for node, *chosen, record in zip(nodes, choice, families, written, strict=True)
-                if (made := equation(node, *chosen, change, record))  # type: ignore[call-arg, arg-type]
+                _equation(node, unit, equation(node, mechanism, family, change, record), node.position in bent)
+                for node, mechanism, family, record in zip(nodes, choice, families, written, strict=True)
             )
             for components, share in _shapes(nodes, families).items():
-                hidden = tuple(_cause(nodes[0], equations, causes, k, components, pilot) for k in range(len(causes)))
-                yield Spec(named.weight * noise_weight * weight * share, named.name, equations, hidden, by_row=True)
+                hidden = (_cause(nodes[0], equations, causes, k, components, pilot) for k in range(len(causes)))
+                curved = tuple(_with_curves(cause, equations, bent, nodes[0].priors) for cause in hidden)
+                yield Spec(named.weight * noise_weight * weight * share, named.name, equations, curved, by_row=True)
 
 
-def _straight_records(nodes: list[Node], unit: Unit, choice: Sequence[Mechanism]) -> tuple[Mechanism, ...]:
-    """A reliability is a share of the variance on the column's own scale."""
-    return tuple(LINEAR if node.position in unit.noisy else each for node, each in zip(nodes, choice, strict=True))
+def _mechanisms(
+    nodes: list[Node], unit: Unit, alone: Sequence[Spec]
+) -> list[tuple[tuple[Mechanism, ...], frozenset[int]]]:
+    """The members' mechanisms in their observed parents, and the members that are curved in true values."""
+    plainest, bent = list(next(iter(member_mechanisms(nodes)))), set[int]()
+    taken = plainest.copy()
+    for m, (node, spec) in enumerate(zip(nodes, alone, strict=True)):
+        own = all_mechanisms()[spec.mechanism]
+        if node.position in unit.noisy:  # a reliability is a share of the variance on the column's own scale
+            plainest[m] = taken[m] = LINEAR
+            continue
+        if own.takes_hidden_causes and own.suits(node):
+            taken[m] = own
+        if own is not LINEAR and len(spec.equations[0].parents) > len(node.parents):
+            bent.add(node.position)
+    pairs = ((plainest, set[int]()), (plainest, bent), (taken, bent))
+    return list(dict.fromkeys((tuple(choice), frozenset(members)) for choice, members in pairs))
+
+
+def _noises(nodes: list[Node]) -> dict[tuple[Family, ...], float]:
+    """The members take Gaussian errors together, or scales take errors of free shape together."""
+    found = member_noises(nodes, closed=True)
+    first = next(iter(found))
+    graded = tuple(GRADED if GRADED in suited_families(node) else own for node, own in zip(nodes, first, strict=True))
+    return (
+        found
+        if graded == first
+        else found | {first: ORDINAL.weight * found[first], graded: GRADED.weight * found[first]}
+    )
 
 
 def _shapes(nodes: list[Node], families: tuple[Family, ...]) -> Mapping[int, float]:
     """The hidden variables' components. They are Gaussian where the measured members are, or the user said so."""
     if nodes[0].settings.noise == GAUSSIAN.name or (GAUSSIAN in families and MIXTURE not in families):
         return {1: 1.0}
-    if any(node.is_continuous for node in nodes):
+    if GRADED in families or any(node.is_continuous for node in nodes):
         return {defaults.COMPONENTS: 1.0}
     return {defaults.COMPONENTS: 1 - GAUSSIAN.weight, 1: GAUSSIAN.weight}
+
+
+def _equation(node: Node, unit: Unit, plain: Equation, is_bent: bool) -> Equation:
+    if node.position in unit.noisy:
+        return _with_known_error(node, plain)
+    return replace(plain, mechanism=CURVED.name) if is_bent and plain.mechanism == LINEAR.name else plain
+
+
+def _with_curves(
+    cause: HiddenCause, equations: tuple[Equation, ...], bent: frozenset[int], priors: Priors
+) -> HiddenCause:
+    places = tuple(m for m, each in enumerate(equations) if each.position in bent and each.position in cause.children)
+    if not (cause.is_true_value and places):
+        return cause
+    labels, stretches = zip(*((equations[m].name, equations[m].predictors[0].stretch) for m in places), strict=True)
+    widths = defaults.HIDDEN_CURVE * priors.curve * np.array(stretches)
+    blocks = (Block.normal(f"{cause.name} bend {number}", 0, widths, labels) for number in numbered(len(BENDS)))
+    return replace(cause, bent=places, curves=tuple(with_own_prior(block, priors) for block in blocks))
 
 
 def _with_known_error(node: Node, record: Equation) -> Equation:
@@ -126,28 +167,24 @@ def _cause(
     members, variable = [each.position for each in equations], _variable(rows, cause)
     is_layered = any(each.parents or each.below or each.is_true_value for each in causes)
     children = cause.children if variable and is_layered else sorted(cause.children, key=rows.names.__getitem__)
-    # Each has a target, a label, its standard deviation on the target's scale, and what one there is in its own units.
+    if cause.is_true_value and any(variable in edge for edge in priors.edges):
+        raise InputError(
+            f"{variable!r} has a reliability, so its edges take no prior in the data's units. Leave one out."
+        )
     loaded = [
-        ((m, p), equations[m].name + predictor.role, predictor.stretch, rows.scales[members[m]].link_unit)
+        ((m, p), equations[m].name + predictor.role, predictor.stretch)
         for m in map(members.index, children)
         for p, predictor in enumerate(equations[m].predictors)
         if predictor.stretch
     ]
-    for k in cause.below:
-        size = float(pilot.spreads[k])
-        loaded.append(((len(members) + k, 0), _variable(rows, causes[k]), size, _unit_of(rows, causes[k]) / size))
-    targets, labels, stretches, units = zip(*loaded, strict=True)
+    loaded += [((len(members) + k, 0), _variable(rows, causes[k]), float(pilot.spreads[k])) for k in cause.below]
+    targets, labels, stretches = zip(*loaded, strict=True)
     name = f"{variable} (true)" if cause.is_true_value else variable
     if not (name and is_layered):
         below = [_variable(rows, causes[k]) for k in cause.below]
         name = " <-> ".join(sorted([*(rows.names[j] for j in children), *below])) + " hidden"
         name += " (gaussian)" * (components == 1)
     loadings = Block.normal("loading", 0, priors.slope * np.array(stretches) / spread, labels)
-    for k, label in enumerate(labels):
-        if prior := priors.edges.get((variable, label)):
-            if not isinstance(prior, tuple):
-                raise InputError(f"{variable!r} has a reliability, so its slopes take only a prior of (mean, sd).")
-            loadings.mean[k], loadings.sd[k] = np.multiply(prior, _unit_of(rows, cause) / spread / units[k])
     terms = []
     for parent in sorted(cause.parents, key=rows.names.__getitem__):
         scale, edge = rows.scales[parent], f"{rows.names[parent]} -> {variable}"
@@ -158,5 +195,6 @@ def _cause(
     first, *rest = (with_own_prior(owned(each, name), priors) for each in (loadings, *shapes))
     return HiddenCause(
         name, "mixture", components, cause.children, targets, first, tuple(rest), 0.0,
-        defaults.GRID_CAUSE_FLOOR * (components > 1), variable, cause.is_true_value, cause.parents, tuple(terms), spread,
+        defaults.GRID_CAUSE_FLOOR * (components > 1), variable, cause.is_true_value, cause.parents, tuple(terms),
+        spread,
     )  # fmt: skip

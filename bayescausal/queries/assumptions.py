@@ -21,7 +21,7 @@ _GROUNDS = {
     "experiment": "an experiment",
     "instrument": "the graph and linearity",
     "loop": "the graph and linearity, at the equilibrium of a feedback loop",
-    "measurement": "the graph, and straight lines in what is hidden",
+    "measurement": "the graph, and on how what is hidden is measured",
     "shape": "linearity and non-Gaussian errors",
     "prior": "only the prior",
 }
@@ -66,7 +66,7 @@ def _ground_with_hidden(paths: Paths, question: Question, rank: int, unseen: lis
     latent = [each.name for each in unseen if not each.reliability]
     if covariances_of(graph, origin.weighing.columns).determine(cause, outcome):
         stated = noisy_in(graph, origin.weighing.columns)
-        reasons = [f"{name} is known through {_all_of(graph.effects_of(name))}" for name in latent]
+        reasons = [f"{name} is known through its effects on {_all_of(graph.effects_of(name))}" for name in latent]
         reasons += [f"the reliability of {_all_of(sorted(stated))} is taken as stated"] if stated else []
         return "measurement", "; ".join(reasons)
     reason = "a hidden cause stands in the way"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -31,7 +32,7 @@ def _is_one_each(spec: Spec) -> bool:
 
 
 def _with_one_cause_each(draws: Draws, named_only: bool) -> Draws:
-    """A `<->` may stand for several causes. To speak of its value is to take it for one, where the model allows that."""
+    """A `<->` may stand for several causes. To speak of its value is to take it for one, where the model can."""
     weighing, scores, changed = draws.weighing, list(draws.weighing.scores), set()
     for i in np.unique(draws.units).tolist():
         unit = weighing.units[i]
@@ -95,7 +96,7 @@ def hidden_values(draws: Draws, rank: int, count: int | None) -> xr.Dataset:
         kept = part.indices < count
         names = [(_is_one_each(part.spec) and label(cause)) or cause.name for cause in part.spec.causes]
         some = part._replace(theta=part.theta[np.argsort(~kept, kind="stable")])
-        for index, values in zip(part.indices[kept], _reported(draws, some, max(1, kept.sum())), strict=False):
+        for index, values in zip(part.indices[kept], _reported(draws, some, max(1, int(kept.sum()))), strict=False):
             for name, own in zip(names, values, strict=True):
                 found.setdefault(name, np.empty((count, size)))[index] = own
     dims = tuple(f"{dim}_" if dim in found else dim for dim in ("draw", "row"))
@@ -145,7 +146,7 @@ class Unfolded(Draws):
             if column.name in drawn or column.name in self._names:
                 values[:, j], cells[:, j] = drawn.get(column.name, rng.standard_normal(len(values))), -1
         extra = ((0, 0), (0, len(columns) - len(table.columns)))
-        marks = {name: np.pad(getattr(table, name), extra) for name in ("was_set", "was_shifted")}
+        marks: dict[str, Any] = {name: np.pad(getattr(table, name), extra) for name in ("was_set", "was_shifted")}
         return replace(
             table, columns=columns, values=values, imputations=table.imputations[:, cells[cells >= 0]], **marks
         )

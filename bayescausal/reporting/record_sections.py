@@ -74,8 +74,8 @@ def assumptions(posterior: Posterior) -> Iterator[Block]:
         "The graph is right. The data were not asked to choose it.": call.verb == "fit",
         "One of the candidates is right. A graph that was not listed gets no probability.": call.verb == "compare",
         "Rows were not selected by the values of these variables, and the values are measured without much error"
-        f"{', other than as the reliabilities say' * bool(settings.reliability)}. Either fault can create a link.": True,
-        "Hidden variables and true values act along straight lines, and what measures them has errors of its own.": any(
+        f"{', beyond the stated reliabilities' * bool(settings.reliability)}. Either fault can create a link.": True,
+        "Hidden variables act along straight lines, and each of their indicators has an error of its own.": any(
             unit.is_layered for unit in units
         ),
         "Rows are independent of one another.": not has_lags and table.independent_share == 1,

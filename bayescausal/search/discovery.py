@@ -14,6 +14,7 @@ from bayescausal.data.limits import check_limit
 from bayescausal.errors import GraphError, LimitError
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.units import Unit
+from bayescausal.inference.fitting import is_finer
 from bayescausal.inference.scorer import Effort, Score, Scorer
 from bayescausal.priors.districts import check_size
 from bayescausal.search.catalogue import Catalogue, Summed, graph_weights, renumbered
@@ -38,6 +39,8 @@ _DOUBT = 0.2  # the chance that two draws give a variable different units
 _LIKELY = 0.05
 _NO_TRUST = 1e-4
 _ROUNDS = 30
+_FIRST_HOPE, _WORTH_FINER = 0.08, 8.0  # nats a row that finer forms gain on exponential errors, and nats that matter
+_MOST_WITH_COPIES = 3  # variables in a district whose <-> may stand for several causes
 _FRUITFUL, _DRY_ROUNDS = (
     0.1,
     2,
@@ -122,6 +125,7 @@ class _Search:
         self.sets = ParentSets(self.catalogue, Screen(scorer.models, self.order))
         self.districts = DistrictMoves(self.sets, confounders, cycles, self._can_score)
         self.scores: dict[int, Score] = {}
+        self._gains: dict[int, float] = {}  # of districts' finer forms
         self._telling: dict[int, float] = {}
         self._in_table: list[Unit] = []  # the catalogue's units, by the table's own positions
         self.power, self.complete, self._singles_left = 1.0, True, 0
@@ -287,6 +291,7 @@ class _Search:
             dry_rounds = dry_rounds + 1 if turn and summed.appeal[joined].sum() < _FRUITFUL else 0
             joined = self._propose_districts(summed, hoped) if joining and dry_rounds < _DRY_ROUNDS else []
             self._score_joined(joined, *np.union1d(wanted, self.chains.modes[0]))
+            joined += self._take_finer_forms() if joining else []
             size = len(self.catalogue)
             if not self.sets.is_exhaustive:
                 self._grow(summed)
@@ -302,7 +307,37 @@ class _Search:
         odds = graph_weights(graphs, self._weights(evidence), self.catalogue.layout())
         sources = zip(graphs, odds - odds.max(), strict=True)
         proposed = self.districts.propose(summed, sources, self._supports(evidence), self.power)
-        return proposed + (self.districts.relax(graphs[0], self._relaxed) if self.districts.confounders else [])
+        freely = self.districts.relax(graphs[0], self._relaxed) if self.districts.confounders else []
+        # Both causes of a free fit may act on the same few variables, and a glance leaves that form out.
+        self._score([i for i in freely if len(self.catalogue.units[i].members) <= _MOST_WITH_COPIES], Effort.LAPLACE)
+        return proposed + freely
+
+    def _take_finer_forms(self) -> list[int]:
+        """Score again the large districts that would matter if their finer forms gained what their neighbours' did.
+
+        A glance leaves those forms out. They seldom gain, so one district is tried for each set of variables.
+        """
+        units, weights, layout = self.catalogue.units, self._weights(self._evidence()), self.catalogue.layout()
+        best = graph_weights(self.chains.best(weights), weights, layout)
+        homes = self.districts.homes
+        behind = {i: best - graph_weights(home, weights, layout) for i, home in homes.items() if i not in self._gains}
+        for index in sorted(behind, key=behind.__getitem__):
+            unit, (own,) = units[index], self._in_order([units[index]])
+            known = [gain for i, gain in self._gains.items() if units[i].members == unit.members]
+            hope = max(known, default=_FIRST_HOPE * len(self.scorer.table.values))
+            if hope < _WORTH_FINER or behind[index] > hope + _WORTH_FINER or self.districts.budget <= 0:
+                continue
+            specs = self.scorer.models[own]
+            if any(is_finer(spec, specs[0]) for spec in specs):
+                self._gains[index] = (
+                    self.scorer.score([own], Effort.LAPLACE)[0].log_evidence - self.scores[index].log_evidence
+                )
+                self.districts.budget -= self.districts.cost(unit)
+                if max([self._gains[index], *known]) > _WORTH_FINER:
+                    self._score([index], Effort.LAPLACE)
+                    self.chains.suggest(homes[index][None])
+                    return [index, *self._take_finer_forms()]
+        return []
 
     def _relaxed(self, members: list[int], outside: list[int]) -> dict[Patch, float]:
         inside, causes = ([self.order[j] for j in each] for each in (members, outside))

@@ -29,7 +29,13 @@ def predict(spec: Spec, theta: Theta, member: int, inputs: Inputs, hidden: Seque
     xp, sets = namespace(*totals), [spec.take(theta, blocks) for blocks in equation.shapes]
     predictors = xp.stack(xp.broadcast_arrays(*totals), -1)
     if len(hidden):
-        predictors = predictors + _dot(xp.concatenate(list(hidden), -1)[..., None, :], loadings(spec, theta, member))
+        values = xp.concatenate(list(hidden), -1)
+        predictors = predictors + _dot(values[..., None, :], loadings(spec, theta, member))
+        for k, cause in enumerate(spec.causes):
+            if member in cause.bent:
+                sizes = spec.take(theta, cause.curves)[..., cause.bent.index(member) :: len(cause.bent)]
+                curve = _dot(cause.bends(xp, values[..., k]), sizes)
+                predictors = predictors + curve[..., None] * np.eye(len(totals))[0]
     if len(sets) == 1 or not equation.shapes[0]:
         return predictors, sets[0]
     in_group = one_hot(inputs.group, len(sets))

@@ -16,6 +16,9 @@ from bayescausal.specs.terms import Term
 _GRID_NODES = {1: (13, 31, 61), 2: (9, 19, 33), 3: (7, 11, 15)}  # along each axis: coarse, Gaussian, heavy-tailed
 MOST_GRID_CAUSES = max(_GRID_NODES)
 
+# Rounded corners, hypot(value - knot, 1), less their straight lines under a standard Normal: knot, intercept, slope.
+BENDS = np.array([(-1.3, 1.796, 0.628), (0.0, 1.355, 0.0), (1.3, 1.796, -0.628)])
+
 Kind = Literal["mixture", "student-t", "mixed"]
 
 
@@ -42,6 +45,8 @@ class HiddenCause(Plain):
     parents: tuple[int, ...] = ()
     terms: tuple[Term, ...] = ()  # in those parents. Its distribution is then that of its error.
     spread: float = 1.0  # its standard deviation with its causes, by second moments
+    bent: tuple[int, ...] = ()  # the equations whose means are curved in it
+    curves: tuple[Block, ...] = ()  # for each of BENDS, a coefficient for each of those equations
 
     @property
     def is_shaped(self) -> bool:
@@ -85,6 +90,11 @@ class HiddenCause(Plain):
             loadings[..., :, None] * loadings[..., None, :] + np.eye(self.width) * xp.exp(2 * shape)[..., None]
         )
         return xp.linalg.cholesky(scale_matrix)
+
+    def bends(self, xp: Namespace, values: Array) -> Array:
+        """Along a new last axis."""
+        standard, (knots, intercepts, slopes) = values[..., None] / self.spread, BENDS.T
+        return xp.sqrt((standard - knots) ** 2 + 1) - intercepts - slopes * standard
 
     @cached_property
     def shared_scale(self) -> tuple[np.ndarray, np.ndarray]:

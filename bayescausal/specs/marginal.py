@@ -1,11 +1,12 @@
 """A district's density with its hidden causes integrated out, one member after another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, softmax
 
-from bayescausal.specs.arrays import Array, Namespace, namespace
+from bayescausal.specs.arrays import NUMPY, Array, Namespace, namespace
 from bayescausal.specs.ladder import components_of
 from bayescausal.specs.spec import Spec, Theta
 
@@ -38,7 +39,7 @@ def joint_log_densities(spec: Spec, theta: Theta, members: Sequence[Observed]) -
     A member that was set counts for nothing.
     """
     xp = namespace(members[-1].predictors)
-    log_weights, parts = (_in_closed_form if spec.is_closed else _on_grid)(xp, spec, theta, members)
+    log_weights, parts, *_ = (_in_closed_form if spec.is_closed else _on_grid)(xp, spec, theta, members)
     totals = [log_weights]
     for each, part in zip(members, parts, strict=True):
         totals.append(totals[-1] + xp.where(each.is_set[..., None], 0.0, part))
@@ -50,6 +51,31 @@ def conditional_log_density(spec: Spec, theta: Theta, members: Sequence[Observed
     *_, before, after = joint_log_densities(spec, theta, members)
     xp = namespace(after)
     return xp.logsumexp(after, axis=-1) - xp.logsumexp(before, axis=-1)
+
+
+def conditional_ranks(
+    spec: Spec, theta: np.ndarray, members: Sequence[Observed], rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Each member's rank within its distribution given those before it, spread evenly over any jump or rounding."""
+    if spec.is_closed:
+        cells = (
+            spec.equations[each.member].measured.cell * rng.uniform(-0.5, 0.5, each.value.shape) for each in members
+        )
+        members = [each._replace(value=each.value + cell) for each, cell in zip(members, cells, strict=True)]
+        given_each = map(ndtr, _in_closed_form(NUMPY, spec, theta, members)[2])
+    else:
+        given_each = (_ranks_on_grid(spec, theta, each, int(rng.integers(2**32))) for each in members)  # type: ignore[assignment]
+    before = joint_log_densities(spec, theta, members)
+    return [(softmax(weights, -1) * ranks).sum(-1) for weights, ranks in zip(before, given_each, strict=False)]
+
+
+def _ranks_on_grid(spec: Spec, theta: np.ndarray, seen: Observed, jitter: int) -> np.ndarray:
+    """(rows, nodes), with the same spread over a jump at every node."""
+    response, shifts = spec.equations[seen.member].response, spec.grid[0] @ loadings(spec, theta, seen.member).T
+    predictors = np.broadcast_to(seen.predictors, (len(seen.value), shifts.shape[1]))
+    return np.array(
+        [response.rank(np.random.default_rng(jitter), seen.value, predictors + each, seen.shape) for each in shifts]
+    ).T
 
 
 def _on_grid(xp: Namespace, spec: Spec, theta: Theta, members: Sequence[Observed]) -> tuple[Array, list[Array]]:
@@ -67,8 +93,13 @@ def _on_grid(xp: Namespace, spec: Spec, theta: Theta, members: Sequence[Observed
     return log_weights, parts
 
 
-def _in_closed_form(xp: Namespace, spec: Spec, theta: Theta, members: Sequence[Observed]) -> tuple[Array, list[Array]]:
-    """Within a joint component all is Gaussian, so each member in turn updates the moments of the rest."""
+def _in_closed_form(
+    xp: Namespace, spec: Spec, theta: Theta, members: Sequence[Observed]
+) -> tuple[Array, list[Array], Iterator[Array]]:
+    """Within a joint component all is Gaussian, so each member in turn updates the moments of the rest.
+
+    The last result is each member's standard score in each component, given those before it.
+    """
     joint, log_weights, hidden = spec.joint_components, 0.0, []
     column = len(spec.equations)
     for cause in spec.causes:
@@ -109,4 +140,4 @@ def _in_closed_form(xp: Namespace, spec: Spec, theta: Theta, members: Sequence[O
             errors[j] = errors[j] - gain * errors[i]
             for k in range(i + 1, j + 1):
                 covariance[j][k] = covariance[j][k] - gain * covariance[k][i]
-    return log_weights, parts
+    return log_weights, parts, (error / xp.sqrt(covariance[i][i]) for i, error in enumerate(errors))

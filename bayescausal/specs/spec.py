@@ -184,7 +184,7 @@ class Spec(Plain):
         blocks = [term.block for each in self.equations for predictor in each.predictors for term in predictor.terms]
         blocks += [term.block for cause in self.causes for term in cause.terms]
         blocks += [block for each in self.equations for shape in each.shapes for block in shape]
-        return blocks + [block for cause in self.causes for block in (cause.loadings, *cause.shapes)]
+        return blocks + [block for cause in self.causes for block in (cause.loadings, *cause.shapes, *cause.curves)]
 
     @cached_property
     def places(self) -> dict[str, slice]:

@@ -6,16 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from bayescausal.graphs.walks import reachable
+from bayescausal.specs.arrays import NUMPY
 from bayescausal.specs.blocks import Block
 from bayescausal.specs.evaluator import locate
-from bayescausal.specs.hidden import HiddenCause
+from bayescausal.specs.hidden import BENDS, HiddenCause
 from bayescausal.specs.ladder import MIRROR
 from bayescausal.specs.marginal import loadings
 from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.responses.noises import Mixture
 from bayescausal.specs.spec import Equation, Predictor, Spec
-from bayescausal.specs.terms import Affine, Constant, Inputs, Term
+from bayescausal.specs.terms import Affine, Constant, Inputs, PiecewiseLinear, Term
 
+_GRID = np.sinh(np.linspace(-6, 6, 121))  # in standard deviations
 _EXACT = 1e-6  # the floor of an error that has no rounding
 
 
@@ -46,7 +48,7 @@ def rescaling(spec: Spec, theta: np.ndarray, inputs: Inputs, values: np.ndarray)
 
 
 class Unfolding:
-    """`standards` places each named cause among the columns, and `records` each column that gives way to its true value."""
+    """`standards` places each named cause among the columns, and `records` each that gives way to its true value."""
 
     def __init__(
         self,
@@ -105,13 +107,21 @@ class Unfolding:
             block = self._block(f"{edge} slope{old.role}", slopes, edge=edge * (not old.role), per_unit=per_unit)
             intercept = old.terms[0].block.name
             self._values[intercept] = self._values[intercept] - (slopes * self._offsets[:, k])[:, None]
-            new = replace(old, terms=(*old.terms, Term(block, standard)))
+            curve = [self._curve(k, cause, target, edge)] if target in cause.bent and not p else []
+            new = replace(old, terms=(*old.terms, Term(block, standard), *curve))
             self._equations[target] = replace(
                 effect,
                 parents=tuple(dict.fromkeys([*effect.parents, standard.column])),
                 predictors=tuple(new if each is old else each for each in effect.predictors),
             )
         return None
+
+    def _curve(self, k: int, cause: HiddenCause, target: int, edge: str) -> Term:
+        """One table serves all the draws, whose offsets and factors differ little."""
+        sizes = np.stack([self._values[block.name][:, cause.bent.index(target)] for block in cause.curves], -1)
+        table = cause.bends(NUMPY, (_GRID - self._offsets[:, k].mean()) / self._factors[:, k].mean())
+        block = self._block(f"{edge} curve", sizes, mean=np.zeros(len(BENDS)), sd=np.ones(len(BENDS)))
+        return Term(block, PiecewiseLinear(self._standards[cause.variable], _GRID, table))
 
     def districts(self) -> list[tuple[Spec, np.ndarray]]:
         """The forms that it falls into, each with its parameters."""

@@ -113,7 +113,7 @@ def test_every_keyword_has_a_flag():
     line = """fit f g --seed 1 --no-progress --mechanisms linear,curved --noise laplace --hidden 2 --priors slope=0.5
         --edge-prior a b 1 2 --parameter-prior p 0 3 --knowledge k --types "a,b=count",c=d=binary --interventions i
         --soft s --randomised r --groups g --lags 2 --time t --series s --cycles --cache c --workers 1
-        --sheet s --missing a=1,2 --missing b="""
+        --sheet s --missing a=1,2 --missing b= --reliability a=0.7"""
     with Job(parse(line.split())).options() as options:
         assert options.keys() == Options.__annotations__.keys()
     assert options["types"] == {"a,b": "count", "c=d": "binary"}
@@ -172,6 +172,21 @@ def test_an_impulse_response_from_data(run, tmp_path):
     words = ["--graph", graph, "--impulse-response", 2, "--shock", 4, "--json"]
     curve = run("effect", tmp_path / "series.csv", "a", "b", *words, *QUICK)["curve"]
     np.testing.assert_allclose([step["mean"] for step in curve], [2, 1, 0.5], atol=0.4)
+
+
+def test_hidden_variables_and_reliabilities(run, tmp_path):
+    graph, values = 'x -> ("=mood") -> a, b, y; x -> y', tmp_path / "values.csv"
+    data = bc.simulate(graph, 300, coefficients=0.8)
+    data.to_csv(table := tmp_path / "survey.csv", index=False)
+    answer = run("fit", table, graph, *QUICK, "--reliability", "x=0.9+-0.02", "--hidden-values", values, "--json")
+    posterior = bc.fit(table, graph, mechanisms="linear", noise="gaussian", reliability={"x": (0.9, 0.02)})
+    slopes = {row["edge"]: row["slope"] for row in answer["slopes"]}
+    assert slopes["=mood -> y"] == pytest.approx(posterior.effect("=mood", "y").mean, abs=0.01)
+    written = pd.read_csv(values, index_col="data row")
+    assert written["mean of =mood"].values == pytest.approx(posterior.hidden_values()["=mood"].mean("draw"), abs=1e-4)
+    assert (written["low of x"] < written["high of x"]).all()
+    assert "=mood" in run("effect", table, "--graph", graph, *QUICK, "--do", "x=1")
+    assert "another kind of file" in run("fit", "data.csv", "m <-> y", "--hidden-values", table, code=1)
 
 
 def test_identify_and_check(run):

@@ -84,7 +84,7 @@ def test_one_hidden_cause_differs_from_three():
         ("x -> y[-1]", "Only a cause"),
         ("(u) -> a", "two or more"),
         ("(u) -> a, b; u -> c", "both hidden and observed"),
-        ("a -> (u) -> b, c", "no causes"),
+        ("a -> (u)", "needs an effect"),
         ("z -> a -> b -> c -> a", "a -> b -> c -> a. Remove or reverse one of its edges, or pass cycles=True"),
         ("a -> a", "its own cause"),
         ("a <-> a", "different children"),

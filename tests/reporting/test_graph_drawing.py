@@ -54,8 +54,8 @@ def test_the_two_arrows_of_a_loop_are_apart():
 
 
 def test_a_graph_shows_itself_in_a_notebook():
-    shown = texts_in(bc.Graph("x[-2] -> y; (u) -> x, y, z")._repr_svg_())
-    assert sorted(shown) == ["hidden", "x", "x[-2]", "y", "z"]
+    shown = texts_in(bc.Graph("x[-2] -> y; (u) -> x, y; y <-> z")._repr_svg_())
+    assert sorted(shown) == ["hidden", "u", "x", "x[-2]", "y", "z"]
     assert texts_in(bc.Graph()._repr_svg_()) == []
     assert bc.Graph(edges=list(combinations(range(30), 2)))._repr_svg_() is None
 

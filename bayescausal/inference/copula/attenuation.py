@@ -8,6 +8,7 @@ import numpy as np
 
 _MOST_TAKEN = 0.95  # of the variance that any contrast of the columns has
 _LINK_WIDTH, _LINK_SHARE = 0.3, 0.5  # the prior of a partial correlation, and that it is not zero
+_LOST_SHARES = (0.5, 0.75, 1.0, 1.25)  # of what the levels lose, which is exact only for weak links among Gaussians
 _CLEARLY = 1.0  # nats. Where nothing shows which of the two acts, the record is taken to.
 
 
@@ -42,7 +43,8 @@ def sparsest(correlation: np.ndarray, stated: np.ndarray, coarse: dict[int, floa
 
     found = stated.copy()
     for column, kept in coarse.items():
-        trial = np.where(np.arange(len(found)) == column, kept, stated)
-        if log_evidence(trial, column) > log_evidence(stated, column) + _CLEARLY:
-            found[column] = kept
+        trials = [np.where(np.arange(len(found)) == column, 1 - share * (1 - kept), stated) for share in _LOST_SHARES]
+        evidences = [log_evidence(trial, column) for trial in trials]
+        if np.logaddexp.reduce(evidences) - np.log(len(trials)) > log_evidence(stated, column) + _CLEARLY:
+            found[column] = trials[np.argmax(evidences)][column]
     return found

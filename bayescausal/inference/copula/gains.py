@@ -49,12 +49,24 @@ class Copula:
         return sample.gain(unit)
 
     def behind(self, stated: bool) -> "Copula":
-        """The copula of the values behind coarse records and, if `stated`, behind the columns that have a reliability."""
+        """That of the values behind coarse records and, if `stated`, behind the columns that have a reliability."""
         reliabilities = self._on(()).reliabilities(self._rows, stated)
         if reliabilities.min() == 1:
             return self
+        # A reliability is a share of the variance, which ranks do not keep. So those columns and theirs are as given.
+        rows, is_noisy = (
+            self._rows,
+            np.array([stated and bool(scale.column.reliability) for scale in self._rows.scales]),
+        )
+        is_near = is_noisy | (self.neighbourliness[is_noisy] > 0).any(0)
+        scores = [
+            scale.standard.of(values) if near and scale.column.kind == "continuous" else own
+            for scale, values, own, near in zip(rows.scales, rows.values.T, self._scores, is_near, strict=True)
+        ]
         corrected = copy(self)
-        corrected._on = lru_cache(2 * len(self._scores))(lambda members: self._on(members).behind(reliabilities))
+        corrected._on = lru_cache(2 * len(scores))(
+            lambda members: self._on(members).behind(rows, scores, reliabilities)
+        )
         return corrected
 
     @property
@@ -147,12 +159,14 @@ class _Sample:
                 coarse[place] = float(np.average(scores**2, weights=rows.weight))
         return attenuation.sparsest(self._correlation, found, coarse, self.count)
 
-    def behind(self, reliabilities: np.ndarray) -> "_Sample":
+    def behind(self, rows: Rows, scores: list[np.ndarray], reliabilities: np.ndarray) -> "_Sample":
         """What pairs gain beyond the Gaussian copula is still that of the records."""
         corrected = copy(self)
-        corrected._correlation = attenuation.behind(self._correlation, reliabilities)
+        corrected._scores = scores
+        recorded = corrected._correlations(rows) if self.count else self._correlation
+        corrected._correlation = attenuation.behind(recorded, reliabilities)
         corrected._joint = cache(corrected._joint_of)
-        shares = attenuation.precision_shares(self._correlation, corrected._correlation)
+        shares = attenuation.precision_shares(recorded, corrected._correlation)
         corrected.shares = np.minimum.reduceat(shares, [places[0] for places in self._places])
         return corrected
 

@@ -55,4 +55,5 @@ class Layout(NamedTuple):
     constant: float
     # Where nodes are laid for each row, every hidden cause is also a last member, whose residual is its error.
     frames: np.ndarray  # (dimensions, 1 + dimensions, rows): the centre and the axes that place a row's nodes; or empty
+    bends: np.ndarray  # (functions of hidden causes, 5): the cause, one over its spread, then a row of BENDS
     joints: np.ndarray  # (nodes, rows) receives each node's log density, unless it is empty

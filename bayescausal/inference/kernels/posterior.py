@@ -66,10 +66,10 @@ def log_posterior(layout: Layout, theta: np.ndarray, gradient: np.ndarray) -> fl
     components, width = len(layout.joint), (members + 1) * (members + 2) // 2
     coefficients, by_coefficient = _coefficients(layout, theta), np.zeros(len(design))
     shapes = derive_shapes(theta, layout.sources, layout.tables)
-    loadings = np.zeros((slots, layout.nodes.shape[1] - 1))
+    loadings = np.zeros((slots, layout.nodes.shape[1] - 1 + len(layout.bends)))
     derive_loadings(theta, layout.causes, loadings)
     pull, pull_loadings = np.zeros(shapes.shape), np.zeros(loadings.shape)
-    spare_rows = 2 + 2 * width + components if components else 3 + 2 * slots + len(layout.frames) + len(layout.nodes)
+    spare_rows = 2 + 2 * width + components if components else 3 + 2 * slots + loadings.shape[1] + len(layout.nodes)
     memory = workspace(2 * slots + WORK_ROWS + loop_rows(largest) + spare_rows)
     eta, push, work, spare = (
         memory[:slots],

@@ -44,19 +44,25 @@ def _members(
 def _shift(
     layout: Layout, start: int, count: int, eta: Matrix, loadings: Matrix, node: Vector, hidden: Matrix, out: Matrix
 ) -> None:
-    """The predictors at a node. If each row has a frame of its own, `hidden` receives the node's place in it."""
+    """The predictors at a node. If each row has a frame of its own, `hidden` receives the node's place and bends."""
     frames = layout.frames
     for h in range(len(frames)):
         hidden[h, :] = ZERO
         for axis in range(frames.shape[1]):
             add_scaled(hidden[h], f4(node[axis - 1]) if axis else ONE, frames[h, axis, start:], count)
+    for b in range(len(layout.bends)):
+        source, bent, bend = hidden[int(layout.bends[b, 0])], hidden[len(frames) + b], layout.bends[b]
+        factor, knot, intercept, slope = f4(bend[1]), f4(bend[2]), f4(bend[3]), f4(bend[4])
+        for i in range(count):
+            standard = factor * source[i]
+            bent[i] = np.sqrt((standard - knot) * (standard - knot) + ONE) - intercept - slope * standard
     for slot in range(len(eta)):
         offset = 0.0
         for h in range(0 if len(frames) else loadings.shape[1]):
             offset += loadings[slot, h] * node[h]
         for i in range(count):
             out[slot, i] = eta[slot, i] + f4(offset)
-        for h in range(len(frames)):
+        for h in range(len(hidden)):
             if loadings[slot, h] != 0:
                 add_scaled(out[slot], f4(loadings[slot, h]), hidden[h], count)
 
@@ -110,7 +116,10 @@ def independent_chunk(
     layout: Layout, chunk: Vector, eta: Matrix, shapes: np.ndarray, loadings: Matrix, weights: Matrix, work: Matrix,
     spare: Matrix, wanted: bool, push: Matrix, pull: np.ndarray, pull_loadings: Matrix, masses: Vector,
 ) -> float:  # fmt: skip
-    """`spare` has three rows, two for each slot, and one for each frame and node. `masses` gathers the nodes' rows."""
+    """`spare` has three rows, two for each slot, and one for each loading's column and node.
+
+    `masses` gathers the nodes' rows.
+    """
     weight, count, slots, nodes = (
         layout.weight[chunk[START] : chunk[STOP]],
         chunk[STOP] - chunk[START],
@@ -128,7 +137,7 @@ def independent_chunk(
         spare[3 + slots :][:slots],
         spare[3 + 2 * slots :],
     )
-    hidden, joint = rest[: len(layout.frames)], rest[len(layout.frames) :]
+    hidden, joint = rest[: len(layout.frames) + len(layout.bends)], rest[loadings.shape[1] :]
     for q in range(len(nodes)):
         _shift(layout, start, count, eta, loadings, nodes[q], hidden, shifted)
         joint[q, :] = f4(np.log(_sum(weights[q])))

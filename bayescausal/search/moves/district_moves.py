@@ -212,10 +212,10 @@ class DistrictMoves:
                     )
                     # Within a district, the hidden cause can account for what least squares takes for a loss.
                     sharper *= _SHAPE_GAIN if sharper > 0 or len(old) == 1 else _SHAPE_LOSS
-                    moves[new] = Move(old, new, fit - old_fit + sharper, prior - old_prior, max(map(self._cost, new)))
+                    moves[new] = Move(old, new, fit - old_fit + sharper, prior - old_prior, max(map(self.cost, new)))
         return [move for new, move in moves.items() if new != old]
 
-    def _cost(self, unit: Unit) -> float:
+    def cost(self, unit: Unit) -> float:
         is_measured = all(self.screen.is_measured[v] for v in unit.members)
         height = max(1.0, self.screen.row_count / _TALL) ** 0.5
         if unit.has_trait:

@@ -91,15 +91,13 @@ class _FreeModel:
     def writings(self, order: Sequence[int], seed: int) -> Iterator[np.ndarray]:
         """The sparsest ways to write the best modes."""
         rng = generator(self.spec, seed, 0)
-        orders = [
-            [self.spec.members.index(member) for member in order],
-            *(rng.permutation(self.size) for _ in range(_STARTS)),
-        ]
-        starts = [self._start(each, rng) for each in orders[:1] * _STARTS_IN_ORDER + orders[1:]]
+        orders = [list(map(self.spec.members.index, order))] * _STARTS_IN_ORDER
+        orders += [rng.permutation(self.size).tolist() for _ in range(_STARTS)]
+        starts = [self._start(each, rng) for each in orders]
         points, covariances = self.target.starting_at(np.array(starts), self.covariance)
         values = self.target.climb(points, covariances, _STEPS)
-        order = np.argsort(-values)[: np.isfinite(values).sum()]
-        modes = points[order[-np.diff(values[order], prepend=np.inf) > _SAME_MODE][:_MODES]]
+        best = np.argsort(-values)[: np.isfinite(values).sum()]
+        modes = points[best[-np.diff(values[best], prepend=np.inf) > _SAME_MODE][:_MODES]]
         for theta in modes:
             written = np.array(list(self._rewritten(theta)))
             yield from sorted(written[self.target(written) > -np.inf], key=self._density)[

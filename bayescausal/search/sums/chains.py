@@ -21,6 +21,7 @@ _MOST_JUMPS = 400
 _STEPS_PER_CALL = 20_000  # a fraction of a second, so that Ctrl-C is heard
 _SWEEPS = 25  # steps of a short run, for each variable
 _COLD = 0.05
+_FAR_BELOW = 8.0  # nats
 
 Side = tuple[tuple[int, int], ...]  # variables and their units
 
@@ -110,7 +111,12 @@ class Chains:
         self.best(self._menu.weight)
 
     def _starts(self) -> np.ndarray:
-        return self.modes[np.arange(CHAINS) % len(self.modes)]
+        """Only a jump enters a unit that is wider than a block, so no chain sets out far below a graph that has one."""
+        modes = self.modes
+        if np.bincount(modes[0]).max() > BLOCK:
+            weights = graph_weights(modes, self._menu.weight, self._layout)
+            modes = modes[weights > weights.max() - _FAR_BELOW]
+        return modes[np.arange(CHAINS) % len(modes)]
 
     def _learn_jumps(self, first: np.ndarray, second: np.ndarray) -> None:
         """One jump for each connected set of variables on which two graphs differ."""

@@ -81,13 +81,13 @@ class _Builder:
 
     def _hidden(self, cause: HiddenCause, shape: Array) -> Array:
         """Unless it is a free variable, forward draws alone use it: the log density integrates it out."""
-        if cause.name not in self.hidden:
+        if (key := f"{cause.name} {cause.components}") not in self.hidden:
             values = hidden_distribution(cause, shape, self.count)
             if self.hidden_values:
                 dims = ("row", dimension(safe(cause.name), cause.loadings.labels)) if values.ndim > 1 else ("row",)
-                values = self.model.register_rv(values, safe(cause.name), dims=dims)
-            self.hidden[cause.name] = values if values.ndim > 1 else values[:, None]
-        return self.hidden[cause.name]
+                values = self.model.register_rv(values, self._unused(cause.name), dims=dims)
+            self.hidden[key] = values if values.ndim > 1 else values[:, None]
+        return self.hidden[key]
 
     def _above(self, unit: Parameters, place: int) -> list[Array]:
         """The hidden variables that act on an equation or on another of them, with zeros for the rest."""
