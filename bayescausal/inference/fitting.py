@@ -22,6 +22,7 @@ from bayescausal.inference.starts import Guess, as_apart, carried_over, first_gu
 from bayescausal.inference.target import Target
 from bayescausal.specs.arrays import NUMPY
 from bayescausal.specs.ladder import components_of
+from bayescausal.specs.responses.discrete import Graded
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Spec
 
@@ -81,7 +82,9 @@ def _can_wait(spec: Spec, first: Spec, alone: Sequence[Fitted]) -> bool:
 
 
 def is_finer(spec: Spec, other: Spec) -> bool:
-    """Whether it is the other form with more components in its closed form."""
+    """Whether it is the other form with more components: in its closed form, or in the errors of a trait's items."""
+    if spec.by_row:
+        return spec is not other and any(isinstance(each.base, Graded) for each in spec.equations)
     return spec.is_closed and spec.name == other.name and max(spec.source_sizes) > max(other.source_sizes)
 
 

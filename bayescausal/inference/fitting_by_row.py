@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescausal.graphs.units import Unit
-from bayescausal.inference.fitting import NEGLIGIBLE, REACH, unfitted
+from bayescausal.inference.fitting import NEGLIGIBLE, REACH, is_finer, unfitted
 from bayescausal.inference.modes import (
     MOST_DIRECT,
     RIDGED_LAPLACE_ERROR,
@@ -24,7 +24,6 @@ from bayescausal.inference.nodes import RowNodes
 from bayescausal.inference.score import Effort, Score, SpecScore
 from bayescausal.inference.starts import Guess, first_guess, from_paths
 from bayescausal.inference.target import Target
-from bayescausal.specs.responses.discrete import Graded
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.spec import Spec
 
@@ -39,8 +38,7 @@ def approximated_by_row(specs: Sequence[Spec], unit: Unit, rows: Rows, seed: int
     """
     scores = list(earlier.specs) if earlier else list(map(unfitted, specs))
     for index, spec in enumerate(specs):
-        can_wait = index and any(isinstance(each.base, Graded) for each in spec.equations)
-        if not scores[index].modes and (earlier or not can_wait):
+        if not scores[index].modes and (earlier or not is_finer(spec, specs[0])):
             best = max(each.log_weight + each.log_evidence for each in scores)
             hopeless = best - 2 * NEGLIGIBLE - scores[index].log_weight
             scores[index] = _fit(Target.of(spec.completed, rows), unit, hopeless, np.random.default_rng(seed))

@@ -39,7 +39,7 @@ _DOUBT = 0.2  # the chance that two draws give a variable different units
 _LIKELY = 0.05
 _NO_TRUST = 1e-4
 _ROUNDS = 30
-_FIRST_HOPE, _WORTH_FINER = 0.08, 8.0  # nats a row that finer forms gain on exponential errors, and nats that matter
+_FIRST_HOPE, _WORTH_FINER = 0.02, 8.0  # nats a cell that finer forms gain on exponential errors, and nats that matter
 _MOST_WITH_COPIES = 3  # variables in a district whose <-> may stand for several causes
 _FRUITFUL, _DRY_ROUNDS = (
     0.1,
@@ -324,7 +324,7 @@ class _Search:
         for index in sorted(behind, key=behind.__getitem__):
             unit, (own,) = units[index], self._in_order([units[index]])
             known = [gain for i, gain in self._gains.items() if units[i].members == unit.members]
-            hope = max(known, default=_FIRST_HOPE * len(self.scorer.table.values))
+            hope = max(known, default=_FIRST_HOPE * len(self.scorer.table.values) * len(unit.members))
             if hope < _WORTH_FINER or behind[index] > hope + _WORTH_FINER or self.districts.budget <= 0:
                 continue
             specs = self.scorer.models[own]

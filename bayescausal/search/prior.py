@@ -24,6 +24,7 @@ class GraphPrior:
     log_odds: np.ndarray  # [column, variable]; minus infinity where there may be no edge
     required: np.ndarray  # [variable, variable]
     hidden_log_odds: np.ndarray  # [variable, variable]: of one more child; minus infinity where they may share no cause
+    coarseness: np.ndarray | None = None  # [variable, variable]: what coarse records add to the sparse log odds
 
     @classmethod
     def of(cls, table: Table, constraints: Constraints, same_time: np.ndarray | None = None) -> "GraphPrior":
@@ -43,8 +44,9 @@ class GraphPrior:
         odds[:variables] = _stated_odds(same_time * constraints.allowed, constraints)
         shared = same_time * (constraints.may_confound & ~randomised & ~randomised[:, None])
         odds[:, randomised] = 0
+        coarseness = np.log(same_time / sparse_odds(variables)) * np.isnan(constraints.edge_probability)
         with np.errstate(divide="ignore"):
-            return cls(np.log(odds), constraints.required, np.log(shared))
+            return cls(np.log(odds), constraints.required, np.log(shared), coarseness * ~constraints.required)
 
     @property
     def variables(self) -> int:
@@ -54,7 +56,10 @@ class GraphPrior:
         """For the columns taken in this order, the variables still first."""
         square = np.ix_(order[: self.variables], order[: self.variables])
         return GraphPrior(
-            self.log_odds[order][:, order[: self.variables]], self.required[square], self.hidden_log_odds[square]
+            self.log_odds[order][:, order[: self.variables]],
+            self.required[square],
+            self.hidden_log_odds[square],
+            None if self.coarseness is None else self.coarseness[square],
         )
 
     def log_weight(self, unit: Unit) -> float:
@@ -67,7 +72,20 @@ class GraphPrior:
         for children in unit.hidden:
             least = min(self.hidden_log_odds[pair] for pair in combinations(children, 2))
             total += log(defaults.HIDDEN_CAUSE_ODDS) + (len(children) - 1) * least
-        return total
+        return total - self._explained(unit)
+
+    def _explained(self, unit: Unit) -> float:
+        """A trait accounts for the dense links among its items, so further links between them have the sparse odds."""
+        if self.coarseness is None or not unit.has_trait:
+            return 0.0
+        items, added = {*max(unit.hidden, key=len)}, self.coarseness
+        total = sum(
+            added[p, m] for m, own in zip(unit.members, unit.parents, strict=True) for p in own if {p, m} <= items
+        )
+        for children in unit.hidden:
+            if {*children} < items:
+                total += (len(children) - 1) * min(added[pair] for pair in combinations(children, 2))
+        return float(total)
 
     @cached_property
     def required_parents(self) -> list[frozenset[int]]:

@@ -56,12 +56,11 @@ def test_the_search_matches_enumeration_under_two_overlapping_causes():
     scorer = Scorer(posterior.models)
     prior = GraphPrior.of(posterior.table, knowledge.on(posterior.variables))
 
-    def log_weight(graph):
+    def log_weight(graph, effort=Effort.LAPLACE):
         units = list({*units_of(graph, posterior.table)})
-        return sum(score.log_evidence for score in scorer.score(units, Effort.GLANCE)) + sum(
-            map(prior.log_weight, units)
-        )
+        return sum(score.log_evidence for score in scorer.score(units, effort)) + sum(map(prior.log_weight, units))
 
+    graphs = sorted(graphs, key=lambda graph: -log_weight(graph, Effort.GLANCE))[:12]
     weights = np.array(list(map(log_weight, graphs)))
     chances = np.exp(weights - np.logaddexp.reduce(weights))
     assert log_weight(posterior.graph()) > weights.max() - 1
@@ -96,3 +95,24 @@ def test_a_chain_of_five_point_scales_gains_a_third_edge_only_if_it_has_one(acti
     data = pd.DataFrame(cut | {"y": np.digitize(y, [-1.3, -0.4, 0.4, 1.2])})
     posterior = bc.discover(data, types=dict.fromkeys(data, "ordinal"), confounders=False)
     assert (link(posterior, "x", "y") > 0.5) == bool(direct)
+
+
+def test_items_with_flat_errors_on_five_points_are_one_trait():
+    """Ordered logits fit these badly, so the trait wins only by the graded form that a glance leaves out."""
+    rng = np.random.default_rng(0)
+    values = rng.laplace(0, 0.7, (600, 1)) + rng.uniform(-1.7, 1.7, (600, 5))
+    posterior = bc.discover(pd.DataFrame(np.digitize(values, [-1.8, -0.6, 0.6, 1.7]) + 1, columns=list("abcde")))
+    assert posterior.graph() == bc.Graph("(u) -> a, b, c, d, e")
+
+
+def test_links_among_a_traits_items_have_the_sparse_odds():
+    table = bc.fit(bc.simulate("a; b; c; d; e", 30), "a; b; c; d; e", **LINEAR).table
+    prior = GraphPrior.of(table, bc.Knowledge().on(table.names), np.full((5, 5), 2.0))
+
+    def odds(base, more):
+        weights = [sum(map(prior.log_weight, {*units_of(bc.Graph(text), table)})) for text in (f"{base}; {more}", base)]
+        return np.exp(np.subtract(*weights))
+
+    assert odds("a; b; c; d; e", "a -> b") == pytest.approx(2)
+    assert odds("(u) -> a, b, c, d, e", "a -> b") == pytest.approx(1 / 4)
+    assert odds("(u) -> a, b, c, d, e", "a <-> b") == pytest.approx(0.5 / 4)
