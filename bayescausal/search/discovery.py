@@ -27,7 +27,7 @@ from bayescausal.search.prior import GraphPrior, sparse_odds
 from bayescausal.search.screen.estimates import Screen
 from bayescausal.search.sums.chains import AGREEMENT, CHAINS, Chains
 from bayescausal.search.sums.exact import sum_exactly
-from bayescausal.search.support import Support, edge_odds, fineness, is_open, telling_evidence
+from bayescausal.search.support import Support, edge_odds, fineness, is_open, linked_pairs, telling_evidence
 
 MOST_COLUMNS = 600  # variables and their lags
 MOST_EXACT = 16  # variables
@@ -117,9 +117,11 @@ class _Search:
         stated = [(*path, 1) for path in constraints.required_paths] + [(*p, 0) for p in constraints.forbidden_paths]
         paths = np.array([(place[a], place[b], wanted) for a, b, wanted in stated], np.int64).reshape(-1, 3)
         self.paths = paths[np.lexsort((paths[:, 0], paths[:, 1]))]
-        self.catalogue = Catalogue(
-            GraphPrior.of(scorer.table, constraints, edge_odds(scorer.models)).reordered(self.order)
+        size = len(scorer.table.names)
+        prior = GraphPrior.of(
+            scorer.table, constraints, edge_odds(scorer.models), linked_pairs(scorer.models)[:size, :size]
         )
+        self.catalogue = Catalogue(prior.reordered(self.order))
         self.variables = self.catalogue.variables
         start = sparsest(self.catalogue.prior, self.paths, cycles)
         self.sets = ParentSets(self.catalogue, Screen(scorer.models, self.order))

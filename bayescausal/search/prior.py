@@ -24,11 +24,21 @@ class GraphPrior:
     log_odds: np.ndarray  # [column, variable]; minus infinity where there may be no edge
     required: np.ndarray  # [variable, variable]
     hidden_log_odds: np.ndarray  # [variable, variable]: of one more child; minus infinity where they may share no cause
-    coarseness: np.ndarray | None = None  # [variable, variable]: what coarse records add to the sparse log odds
+    # [2, variable, variable]: what coarse records add to the sparse log odds; the log odds above 0 of the linked pairs
+    density: np.ndarray | None = None
 
     @classmethod
-    def of(cls, table: Table, constraints: Constraints, same_time: np.ndarray | None = None) -> "GraphPrior":
-        """`same_time` holds the odds of edges among the variables, if they are not the sparse ones."""
+    def of(
+        cls,
+        table: Table,
+        constraints: Constraints,
+        same_time: np.ndarray | None = None,
+        is_linked: np.ndarray | bool = False,
+    ) -> "GraphPrior":
+        """`same_time` holds the odds of edges among the variables, if they are not the sparse ones.
+
+        `is_linked` marks the pairs from which those were worked out.
+        """
         variables = len(table.names)
         odds = np.full((len(table.columns), variables), sparse_odds(variables))
         for position, column in enumerate(table.columns[variables:], variables):
@@ -44,9 +54,10 @@ class GraphPrior:
         odds[:variables] = _stated_odds(same_time * constraints.allowed, constraints)
         shared = same_time * (constraints.may_confound & ~randomised & ~randomised[:, None])
         odds[:, randomised] = 0
-        coarseness = np.log(same_time / sparse_odds(variables)) * np.isnan(constraints.edge_probability)
+        added = np.log(same_time / sparse_odds(variables)) * np.isnan(constraints.edge_probability)
+        density = np.array([added * ~constraints.required, np.log(same_time).clip(0) * is_linked])
         with np.errstate(divide="ignore"):
-            return cls(np.log(odds), constraints.required, np.log(shared), coarseness * ~constraints.required)
+            return cls(np.log(odds), constraints.required, np.log(shared), density)
 
     @property
     def variables(self) -> int:
@@ -59,7 +70,7 @@ class GraphPrior:
             self.log_odds[order][:, order[: self.variables]],
             self.required[square],
             self.hidden_log_odds[square],
-            None if self.coarseness is None else self.coarseness[square],
+            None if self.density is None else self.density[:, *square],
         )
 
     def log_weight(self, unit: Unit) -> float:
@@ -72,19 +83,22 @@ class GraphPrior:
         for children in unit.hidden:
             least = min(self.hidden_log_odds[pair] for pair in combinations(children, 2))
             total += log(defaults.HIDDEN_CAUSE_ODDS) + (len(children) - 1) * least
-        return total - self._explained(unit)
+        return total + self._for_trait(unit)
 
-    def _explained(self, unit: Unit) -> float:
-        """A trait accounts for the dense links among its items, so further links between them have the sparse odds."""
-        if self.coarseness is None or not unit.has_trait:
+    def _for_trait(self, unit: Unit) -> float:
+        """A trait accounts for the dense links among its items.
+
+        So it gains as much from those as edges would, and further links between its items have the sparse odds.
+        """
+        if self.density is None or not unit.has_trait:
             return 0.0
-        items, added = {*max(unit.hidden, key=len)}, self.coarseness
-        total = sum(
-            added[p, m] for m, own in zip(unit.members, unit.parents, strict=True) for p in own if {p, m} <= items
-        )
+        items, (added, gains) = max(unit.hidden, key=len), self.density
+        total = max(0, sum(gains[pair] for pair in combinations(items, 2)) - (len(items) - 1) * gains.max())
+        for member, parents in zip(unit.members, unit.parents, strict=True):
+            total -= sum(added[parent, member] for parent in parents if parent in items and member in items)
         for children in unit.hidden:
-            if {*children} < items:
-                total += (len(children) - 1) * min(added[pair] for pair in combinations(children, 2))
+            if {*children} < {*items}:
+                total -= (len(children) - 1) * min(added[pair] for pair in combinations(children, 2))
         return float(total)
 
     @cached_property

@@ -55,6 +55,11 @@ def fineness(models: Models) -> np.ndarray:
     return np.where(np.array(is_rounded) & is_open(models), _tie_factors(models.rows), 1.0)
 
 
+def linked_pairs(models: Models) -> np.ndarray:
+    """[column, column]: those that the table's partial correlations join."""
+    return copula_of(models.rows).neighbourliness > 0
+
+
 def edge_odds(models: Models) -> np.ndarray:
     """[variable, variable]: the prior odds of an edge.
 
@@ -66,7 +71,7 @@ def edge_odds(models: Models) -> np.ndarray:
     sparse, fine = sparse_odds(size), _tie_factors(models.rows)[:size]
     if fine.min() == 1 or not is_open(models):
         return np.full((size, size), sparse)
-    is_linked = copula_of(models.rows).neighbourliness > 0
+    is_linked = linked_pairs(models)
     density, share = is_linked.sum() / (is_linked.size - len(is_linked) + 2), np.minimum.outer(fine, fine)
     return sparse**share * max(sparse, density / (1 - density)) ** (1 - share)
 

@@ -77,10 +77,10 @@ def test_the_gradient_and_the_curvature_are_those_of_the_density():
     graph = chain_of_factors(2)
     spec, theta, rows = fitted(bc.simulate(graph, 300, types={"a0": "ordinal", "b1": "binary"}), graph)
     target = RowNodes.around(Target.of(spec, rows), theta, np.random.default_rng(0)).target
-    away, steps = theta + 0.03, 0.004 * np.eye(len(theta))
-    slopes = (target(away + steps / 4) - target(away - steps / 4)) / 0.002
+    away, steps = theta + 0.03, 0.001 * np.eye(len(theta))
+    slopes = (target(away + steps) - target(away - steps)) / 0.002
     assert target.with_gradient(away[None])[1][0] == pytest.approx(slopes, rel=0.02, abs=0.5)
-    direct = (target.with_gradient(theta - steps)[1] - target.with_gradient(theta + steps)[1]) / 0.008
+    direct = (target.with_gradient(theta - steps)[1] - target.with_gradient(theta + steps)[1]) / 0.002
     sizes = np.sqrt(np.abs(np.outer(direct.diagonal(), direct.diagonal())))
     assert information(target, theta, steps.diagonal()) / sizes == pytest.approx(direct / sizes, abs=0.03)
 

@@ -102,7 +102,7 @@ def test_items_with_flat_errors_on_five_points_are_one_trait():
     rng = np.random.default_rng(0)
     values = rng.laplace(0, 0.7, (600, 1)) + rng.uniform(-1.7, 1.7, (600, 5))
     posterior = bc.discover(pd.DataFrame(np.digitize(values, [-1.8, -0.6, 0.6, 1.7]) + 1, columns=list("abcde")))
-    assert posterior.graph() == bc.Graph("(u) -> a, b, c, d, e")
+    assert posterior.consensus() == bc.Graph("(u) -> a, b, c, d, e")
 
 
 def test_links_among_a_traits_items_have_the_sparse_odds():
