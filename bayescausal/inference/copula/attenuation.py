@@ -9,6 +9,7 @@ import numpy as np
 _MOST_TAKEN = 0.95  # of the variance that any contrast of the columns has
 _LINK_WIDTH, _LINK_SHARE = 0.3, 0.5  # the prior of a partial correlation, and that it is not zero
 _LOST_SHARES = (0.5, 0.75, 1.0, 1.25)  # of what the levels lose, which is exact only for weak links among Gaussians
+_LEAST_KEPT = 0.75  # three even levels keep 0.79. A larger correction is too rough, and made sure arrows backwards.
 _CLEARLY = 1.0  # nats. Where nothing shows which of the two acts, the record is taken to.
 
 
@@ -43,6 +44,8 @@ def sparsest(correlation: np.ndarray, stated: np.ndarray, coarse: dict[int, floa
 
     found = stated.copy()
     for column, kept in coarse.items():
+        if kept < _LEAST_KEPT:
+            continue
         trials = [np.where(np.arange(len(found)) == column, 1 - share * (1 - kept), stated) for share in _LOST_SHARES]
         evidences = [log_evidence(trial, column) for trial in trials]
         if np.logaddexp.reduce(evidences) - np.log(len(trials)) > log_evidence(stated, column) + _CLEARLY:
