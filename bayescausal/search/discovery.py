@@ -41,10 +41,8 @@ _NO_TRUST = 1e-4
 _ROUNDS = 30
 _FIRST_HOPE, _WORTH_FINER = 0.02, 8.0  # nats a cell that finer forms gain on exponential errors, and nats that matter
 _MOST_WITH_COPIES = 3  # variables in a district whose <-> may stand for several causes
-_FRUITFUL, _DRY_ROUNDS = (
-    0.1,
-    2,
-)  # the probability that a round's new districts must win, and rounds in a row that do not
+_FRUITFUL = 0.1  # the probability that a round's new districts must win
+_DRY_ROUNDS = 2  # in a row that do not
 _NEARLY_SURE, _RIVAL_SOURCES = 0.8, 6  # an edge that gets rivals, and the drawn graphs in which they are sought
 _MOST_ALWAYS_ANNEALED = 20  # variables
 # Budgets for each variable: parent sets, and the cost of districts and loops.

@@ -163,3 +163,13 @@ def test_a_model_of_ones_own_and_a_loop_refuse_censored_cells():
         bc.compare(data, ["x -> y", pm.Model()])
     with pytest.raises(bc.InputError, match="'y' is on a feedback loop"):
         bc.fit(data, "x -> y -> x", cycles=True)
+
+
+def test_a_censored_long_tailed_cause_that_shares_a_hidden_cause_keeps_its_effect():
+    z, shared, own, rest = np.random.default_rng(2).laplace(size=(4, 500)) * 0.7
+    x = np.exp(0.7 * z) + 0.5 * shared + 0.4 * own
+    limit = round(float(np.quantile(x, 0.7)), 3)
+    cells = pd.Series(x).astype(object).mask(x > limit, f">{limit}")
+    data = pd.DataFrame({"z": z, "x": cells, "y": 0.8 * x + 0.7 * shared + 0.5 * rest})
+    low, high = bc.fit(data, "z -> x -> y; x <-> y").effect("x", "y", control=0.3, treated=1.3).interval()
+    assert low < 0.8 < high < low + 0.4
