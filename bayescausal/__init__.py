@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bayescausal.posterior.posterior import Posterior, load
     from bayescausal.priors.settings import Priors
     from bayescausal.queries.effect import Effect
-    from bayescausal.queries.interventions import Shift
+    from bayescausal.queries.question import Shift
     from bayescausal.reporting.plots import (
         plot_do,
         plot_dose_response,
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         plot_graph,
         plot_ranking,
         plot_residuals,
+        plot_survival,
     )
     from bayescausal.reporting.report import report
     from bayescausal.simulation import simulate
@@ -37,9 +38,10 @@ _HOMES = {
     "graphs.knowledge": "Knowledge",
     "priors.settings": "Priors",
     "queries.effect": "Effect",
-    "queries.interventions": "Shift",
+    "queries.question": "Shift",
     "posterior.posterior": "Posterior load",
-    "reporting.plots": "plot_do plot_dose_response plot_edges plot_effect plot_graph plot_ranking plot_residuals",
+    "reporting.plots": "plot_do plot_dose_response plot_edges plot_effect plot_graph plot_ranking plot_residuals "
+    "plot_survival",
     "reporting.report": "report",
     "classical.propose": "propose",
     "simulation": "simulate",
@@ -50,7 +52,7 @@ __all__ = [
     "DataError", "Effect", "Evidence", "Graph", "GraphError", "InputError", "Knowledge", "LimitError", "Posterior",
     "Priors", "Shift", "compare", "direction", "discover", "evidence", "fit", "identify", "load", "markov_equivalent",
     "model", "pag", "pattern", "plot_do", "plot_dose_response", "plot_edges", "plot_effect", "plot_graph",
-    "plot_ranking", "plot_residuals", "propose", "report", "simulate",
+    "plot_ranking", "plot_residuals", "plot_survival", "propose", "report", "simulate",
 ]  # fmt: skip
 
 

@@ -41,12 +41,17 @@ class Options(TypedDict, total=False):
     lags: int
     time: str | None
     series: str | None
+    clusters: str | None
+    weights: str | None
+    counts: str | None
+    censored: Mapping[str, str | tuple[str, Any]] | None
     cycles: bool
     executor: Any
     cache: str | Path | None
 
 
-_READING = ("types", "missing", "sheet", "interventions", "groups", "lags", "time", "series")
+_READING: tuple[str, ...] = ("types", "missing", "sheet", "interventions", "groups", "lags", "time", "series")
+_READING += ("clusters", "weights", "counts", "censored")
 _WITHOUT_EFFECT = ("progress", "executor", "cache", "seed")
 _FLAG = bool | np.bool_, "True or False"
 _TAKES: dict[str, tuple[Any, str]] = {
@@ -76,6 +81,8 @@ class Setup:
             unset = value is None and name not in ("seed", "confounders")
             if not unset and (not isinstance(value, kind) or (kind is Integral and value < 0)):
                 raise InputError(f"{name}={value!r} is not usable. Give {remedy}.")
+        if own.get("confounders") is False and options.get("hidden") not in (None, "auto"):
+            raise InputError("`hidden` describes hidden causes, so it has no effect with confounders=False.")
         self.data = data
         self.options: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         self.seed, self.cycles = options.get("seed", 0), bool(options.get("cycles"))

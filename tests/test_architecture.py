@@ -32,6 +32,7 @@ PUBLIC = {
     "fit", "compare", "direction", "discover", "model", "evidence", "propose", "simulate", "load", "report",
     "identify", "pattern", "pag", "markov_equivalent",
     "plot_do", "plot_dose_response", "plot_edges", "plot_effect", "plot_graph", "plot_ranking", "plot_residuals",
+    "plot_survival",
     "Effect", "Evidence", "Graph", "Knowledge", "Posterior", "Priors", "Shift",
     "DataError", "GraphError", "InputError", "LimitError",
 }  # fmt: skip

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescausal.data.table import Table
+from bayescausal.data.table import BY_ROW, Table
 from bayescausal.inference.models import Models
 from bayescausal.queries.draws import Draws, Part
 from bayescausal.search.weighing import Weighing
@@ -20,9 +20,9 @@ def resampled(table: Table, picked: np.ndarray) -> Table:
     extremes = [find(table.values[:, j]) for j in np.flatnonzero(~flat) for find in (np.nanargmin, np.nanargmax)]
     picked = np.concatenate([picked, extremes]).astype(int)
     gaps, (row, column) = np.flatnonzero(np.isnan(table.values)), np.nonzero(np.isnan(table.values[picked]))
-    by_row = {name: getattr(table, name)[picked] for name in ("values", "groups", "was_set", "was_shifted")}
+    by_row = {name: cells[picked] for name in BY_ROW if (cells := getattr(table, name)) is not None}
     imputations = table.imputations[:, np.searchsorted(gaps, picked[row] * len(table.columns) + column)]
-    return replace(table, **by_row, row_labels=table.row_labels[picked], imputations=imputations)
+    return replace(table, **by_row, imputations=imputations)
 
 
 def fitted_draws(
@@ -32,7 +32,8 @@ def fitted_draws(
     if len(models.table.values) > most_rows:
         picked = models.rows.source[models.rows.sample(most_rows, np.random.default_rng(weighing.seed))]
         units = [weighing.units[i] for rank in ranks for i in weighing.units_in(rank)]
-        models = Models(resampled(models.table, picked), models.settings, {unit: models[unit] for unit in units})
+        plain = replace(resampled(models.table, picked), weights=None, counts=None)
+        models = Models(plain, models.settings, {unit: models[unit] for unit in units})
     found = [Draws(models, weighing, np.full(DRAWS, rank)) for rank in ranks]
     for draws in found:
         draws.drawn = found[0].drawn  # a unit is in all the draws of any graph that has it

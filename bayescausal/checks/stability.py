@@ -1,6 +1,7 @@
 """Bootstrap stability: the whole analysis again, on rows drawn with replacement."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -26,8 +27,8 @@ def stability(
         return Finding(
             _NAME, "not applicable", "Not asked for. With bootstrap=20, the analysis runs 20 more times."
         ), None
-    rng, size = np.random.default_rng(weighing.seed), len(table.values)
-    weighings = [weighing, *(again(resampled(table, rng.integers(size, size=size))) for _ in range(resamples))]
+    rng = np.random.default_rng(weighing.seed)
+    weighings = [weighing, *(again(_bootstrapped(table, rng)) for _ in range(resamples))]
     found = pd.DataFrame(map(_links, weighings)).fillna(0.0)
     real, drawn = found.iloc[0], found.iloc[1:]
     links = pd.DataFrame({"probability": real, "resampled": drawn.mean(), "kept": (drawn > 0.5).mean()})
@@ -41,6 +42,19 @@ def stability(
     return Finding(
         _NAME, "ok", f"Every likely link holds in {claimed.kept.min():.0%} or more of {resamples} resamples."
     ), links
+
+
+def _bootstrapped(table: Table, rng: np.random.Generator) -> Table:
+    """Clusters are drawn whole, and rows with counts as the rows that they stand for."""
+    size = len(table.values)
+    if table.clusters is not None:
+        count = table.clusters.max() + 1
+        times = np.bincount(rng.integers(count, size=count), minlength=count)[table.clusters]
+        return resampled(table, np.repeat(np.arange(size), times))
+    if table.counts is not None:
+        counts = rng.multinomial(table.row_count, table.counts / table.counts.sum())
+        return resampled(replace(table, counts=counts.astype(float)), np.flatnonzero(counts))
+    return resampled(table, rng.integers(size, size=size))
 
 
 def _links(weighing: Weighing) -> dict[str, float]:

@@ -29,7 +29,7 @@ def tempering_for(scorer: Scorer, best: Sequence[Unit], listed: bool) -> Temperi
     rows = scorer.models.rows
     fitted = scorer.models, best, scorer.score(best, Effort.LAPLACE), scorer.seed
     misfits, links = unexplained(*fitted), missing_links(*fitted) if listed else {}
-    count, false_alarm, doubt = len(rows.table.values), _FALSE_ALARM / len(misfits), np.zeros(len(rows.names))
+    count, false_alarm, doubt = rows.total, _FALSE_ALARM / len(misfits), np.zeros(len(rows.names))
     for (member, _), link in links.items():
         doubt[member] += link.excess(_FALSE_ALARM / len(links)) / _DEPENDENCE_NATS
     for member, misfit in misfits.items():

@@ -78,6 +78,10 @@ def propose(
     table = data if isinstance(data, Table) else prepare(data, seed=seed, **reading)
     if table.lags:
         raise InputError("propose does not combine with lags. Use discover for a time series.")
+    if any(each is not None for each in (table.weights, table.counts, table.clusters)):
+        raise InputError(
+            "The classical searches cannot weigh rows or allow for clusters. Use discover, or leave those out."
+        )
     if len(table.names) < 2:
         raise DataError(
             table.explained(

@@ -15,8 +15,8 @@ from bayescausal.errors import InputError, unknown_name
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.queries.effect import Effect
 from bayescausal.queries.intervals import equal_tailed
-from bayescausal.queries.interventions import Shift
 from bayescausal.queries.population import variable
+from bayescausal.queries.question import Shift
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -56,7 +56,7 @@ def about_data(posterior: Posterior) -> str:
     for name, kind in posterior.types.items():
         kinds.setdefault(kind, []).append(quote(name))
     types = " ".join(f"{kind.capitalize()}: {', '.join(names)}." for kind, names in kinds.items())
-    return "\n".join([f"{len(posterior.table.values):,} rows. {types}", *(f"Note: {note}" for note in posterior.notes)])
+    return "\n".join([f"{posterior.table.row_count:,} rows. {types}", *(f"Note: {note}" for note in posterior.notes)])
 
 
 def as_json(posterior: Posterior) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def as_json(posterior: Posterior) -> dict[str, Any]:
 
 def data_json(posterior: Posterior) -> dict[str, Any]:
     return {
-        "rows": len(posterior.table.values),
+        "rows": posterior.table.row_count,
         "types": posterior.types,
         "notes": posterior.notes,
         "seed": posterior.call.seed,

@@ -59,6 +59,14 @@ def add_analysis(parser: ArgumentParser, *, picks_columns: bool = False, searche
     add("--lags", type=int, metavar="N", help="the rows are a time series, with up to N lags")
     add("--time", metavar="COLUMN", help="the dates or steps that order the rows")
     add("--series", metavar="COLUMN", help="which of several time series a row belongs to")
+    add("--clusters", metavar="COLUMN", help="rows that share unseen circumstances, such as a school")
+    add("--weights", metavar="COLUMN", help="sampling weights")
+    add("--counts", metavar="COLUMN", help="how many identical rows each row stands for")
+    add(
+        "--censored",
+        **_COLUMN_LIST | {"metavar": "TIME=EVENT"},
+        help="TIME is a lower bound where EVENT is false; TIME=EVENT,VALUE names the true one; may be repeated",
+    )
 
     add = parser.add_argument_group("model", argument_default=SUPPRESS).add_argument
     add("--knowledge", metavar="FILE", help="required and forbidden edges and tiers: TOML or Tetrad's format")

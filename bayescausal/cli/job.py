@@ -23,7 +23,19 @@ from bayescausal.outputs import NETCDF, atomic_write, check_output
 EXAMPLE = "rain -> moisture -> harvest; fertiliser -> harvest"
 EXAMPLE_PAIR = ("rain", "moisture")
 SEARCHING = ["columns", "exclude", "confounders"]
-_AS_GIVEN = ("sheet", "groups", "lags", "time", "series", "cycles", "knowledge", "seed", "cache", "progress")
+_AS_GIVEN: tuple[str, ...] = (
+    "sheet",
+    "groups",
+    "lags",
+    "time",
+    "series",
+    "cycles",
+    "knowledge",
+    "seed",
+    "cache",
+    "progress",
+)
+_AS_GIVEN += ("clusters", "weights", "counts")
 _HIDDEN_HEADER = b"data row,"
 _GRAPH_MARKS = re.compile(r"->|<-|[;,{\n]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
@@ -92,6 +104,8 @@ class Job:
         if "reliability" in given:
             shares = {name: tuple(map(number, re.split(r"\+/?-|±", text))) for name, text in given["reliability"]}
             options["reliability"] = {name: each if len(each) > 1 else each[0] for name, each in shares.items()}
+        if "censored" in given:
+            options["censored"] = {name: each[0] if len(each) == 1 else each for name, each in given["censored"]}
         if "hidden" in given:
             options["hidden"] = int(given["hidden"]) if given["hidden"].isdecimal() else given["hidden"]
         if kinds := self.picked("soft", "randomised"):

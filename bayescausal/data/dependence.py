@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bayescausal.data.clusters import cluster_share, likeness
 from bayescausal.data.table import Column, Table
 
 MAX_SERIAL_ROWS = 50_000  # autocorrelations are measured on this many consecutive rows
@@ -48,14 +49,16 @@ def independent_share(
     return share / factor
 
 
-def residual_share(table: Table, residuals: np.ndarray, groups: np.ndarray) -> float:
-    """What a row is worth to a regression that leaves these two columns of residuals, in the table's order.
+def residual_share(table: Table, residuals: np.ndarray, at: np.ndarray | slice) -> float:
+    """What a row is worth to a regression that leaves these two columns of residuals `at` the table's rows, in order.
 
     The table's own figure is that of its most dependent pair of columns, which may have no bearing on this one.
     """
+    if table.clusters is not None:
+        return cluster_share(table.clusters, *likeness(residuals, table.clusters[at]))
     if table.independent_share == 1 or not table.in_order:
         return table.independent_share
-    described = [Column(name, "continuous") for name in ("first", "second")]
+    described, groups = [Column(name, "continuous") for name in ("first", "second")], table.groups[at]
     own = independent_share(described, residuals, groups, np.argsort(groups, kind="stable"), [], [])
     return max(table.independent_share, own)
 

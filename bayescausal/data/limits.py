@@ -6,6 +6,7 @@ from bayescausal.errors import DataError, LimitError
 
 MIN_ROWS = 10
 MAX_ROWS = 5_000_000
+MAX_COUNTED_ROWS = 100_000_000
 MAX_VARIABLES = 200
 MAX_CELLS = 100_000_000
 MAX_FILE_BYTES = 2_000_000_000

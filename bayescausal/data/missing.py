@@ -27,18 +27,24 @@ _MATCHED_DIMENSIONS = 3
 _CHUNK_ROWS = 20_000
 
 
-def impute(columns: Sequence[Column], values: np.ndarray, contexts: Sequence[np.ndarray], seed: int) -> np.ndarray:
-    """Draws of the missing and censored cells, row by row. Each context, such as the group, has a code for a row."""
-    missing = np.isnan(values) | (sides_of(columns, values) != 0)
+def impute(
+    columns: Sequence[Column], values: np.ndarray, contexts: Sequence[np.ndarray], seed: int, unfinished: np.ndarray
+) -> np.ndarray:
+    """Draws of the missing and censored cells, row by row. Each context, such as the group, has a code for a row.
+
+    The `unfinished` cells hold a lower bound of their own.
+    """
+    sides = sides_of(columns, values) + unfinished
+    missing = np.isnan(values) | (sides != 0)
     if not missing.any():
         return np.empty((0, 0))
     rng = np.random.default_rng(seed)
     by_name = sorted(range(len(columns)), key=lambda position: columns[position].name)
     variables = [_Variable(values[:, position], columns[position].kind == "categorical", rng) for position in by_name]
     censored = {
-        place: _Censored(variables[place], columns[position])
+        place: _Censored(variables[place], columns[position], sides[:, position])
         for place, position in enumerate(by_name)
-        if columns[position].sides(values[:, position]).any()
+        if sides[:, position].any()
     }
     variables += [_Variable(codes.astype(float), True, rng) for codes in contexts if np.ptp(codes)]
     incomplete = [place for place, variable in enumerate(variables) if variable.gaps.size or place in censored]
@@ -105,16 +111,19 @@ class _Variable:
 class _Censored:
     """The cells of a variable that lie beyond a limit. A count stands for the stretch up to the next one."""
 
-    def __init__(self, variable: _Variable, column: Column) -> None:
+    def __init__(self, variable: _Variable, column: Column, sides: np.ndarray) -> None:
         from bayescausal.data.tobit import Tobit
 
-        self.variable, self.sides, self.is_count = variable, column.sides(variable.values), column.kind == "count"
+        self.variable, self.sides, self.is_count = variable, sides, column.kind == "count"
         self.beyond, self.limits = np.flatnonzero(self.sides), column.markers(self.sides)
+        if column.event:  # a time of zero stands for one that was too short to record
+            self.limits = np.maximum(variable.values, variable.values[variable.values > 0].min() / 2)
         if self.is_count:  # beside measured fives, <5 means at most 4
             limits = column.limits(self.sides)
             self.limits = abs(np.ceil(self.sides * limits) + np.isin(limits, variable.values[variable.known]))
         self.fitted = variable.known[variable.values[variable.known] != column.atom]  # no censored cell is the atom
-        self.values = np.where(self.sides, self.limits, variable.values) + self.is_count * (1 - self.sides) / 2
+        self.values = np.where(self.sides | bool(column.event), self.limits, variable.values)
+        self.values += self.is_count * (1 - self.sides) / 2
         self.regression = Tobit(self.values[self.fitted], self.is_count)
 
     def redraw(self, predictors: list[_Variable], weigh: bool, rng: np.random.Generator) -> None:

@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from bayescausal.data.cells import quoted
+from bayescausal.data.clusters import cluster_codes, column_likeness, least_share, suspected_clusters
 from bayescausal.data.dependence import independent_share
+from bayescausal.data.design import Design
 from bayescausal.data.indicators import Indicators, indicator_sets
 from bayescausal.data.limits import MAX_VARIABLES, check_size
 from bayescausal.data.marks import plain_cells, without_marks
@@ -24,9 +26,11 @@ from bayescausal.data.source import Source
 from bayescausal.data.table import Column, Table, sides_of
 from bayescausal.data.timeline import as_times, histories, is_date_like
 from bayescausal.data.variables import check_cells, is_identifier
+from bayescausal.data.weights import in_effective_rows
 from bayescausal.errors import DataError, unknown_name
 
 _TIME_NAME = re.compile("year|period", re.IGNORECASE)
+_WEIGHT_CLASSES = (0.25, 0.5, 0.75)  # quantiles; a gap is filled from rows of like weight, as the design may tell of it
 
 
 def prepare(
@@ -42,6 +46,10 @@ def prepare(
     lags: int = 0,
     time: Any = None,
     series: Any = None,
+    clusters: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    censored: Any = None,
     given: bool = False,
     seed: int = 0,
 ) -> Table:
@@ -51,37 +59,43 @@ def prepare(
     count as collinear. With `lags`, the rows come in time order, series by series.
     """
     notes: list[str] = []
-    requests = Requests.parse(types, missing, lags, given)
+    design = Design.parse(clusters, weights, counts, censored, lags)
+    requests = Requests.parse(design.types(types), missing, lags, given)
+    if series is not None and not lags:
+        raise DataError(
+            "`series` tells time series apart, so it has no effect without `lags`. For rows that share "
+            f"circumstances, give clusters={series!r}."
+        )
     source = read_source(data, notes, sheet, verbatim=requests.missing.keys())
     frame = source.frame.reset_index(drop=True)
     experiments = Interventions.parse(interventions)
     groups, time, series = (None if name is None else str(name) for name in (groups, time, series))
-    special = [name for name in (experiments.column, groups, time, series) if name is not None]
+    special = [name for name in (experiments.column, groups, time, series, *design.columns) if name is not None]
     picked, excluded = as_names(columns), as_names(exclude)
     described = [*requests.types, *requests.missing]
     names = [name for name in frame.columns if name not in source.index] if columns is None else picked
     joined = _add_named_sets(frame, [*picked, *excluded, *special, *described])
     if time is None:
-        taken = [*excluded, series, *(picked if given else ()), *requests.types]
+        taken = [*excluded, series, *design.columns, *(picked if given else ()), *requests.types]
         time = _default_time(frame, [name for name in frame.columns if name not in taken], source.index, lags, notes)
         special += [time] if lags and time is not None else []
-    for name in {groups, time, series} - {None}:
+    for name in {groups, time, series, *design.columns} - {None}:
         check_cells(frame[name])
     for name in {*special}:
         frame[name] = _condition(frame[name], source, requests)
     if given and (both := [name for name in picked if name in special]):
-        raise DataError(
-            f"Column {both[0]!r} gives the groups, series, time or interventions, so it cannot also be a variable."
-        )
+        raise DataError(f"Column {both[0]!r} gives the {_role(both[0], design)}, so it cannot also be a variable.")
     left_out = {*excluded, *special}
     left_out |= {member for each in joined if each.name in left_out for member in each.members}
     names = [name for name in dict.fromkeys(names) if name not in left_out]
+    frame = design.counted_rows(frame, names, source.decimal, notes) if names else frame
     check_shape(len(frame), names)
     members = {} if given else _join_indicators(frame, names, joined, described, notes)
     names = list(dict.fromkeys(members.get(name, name) for name in names))
 
     selection = select(replace(source, frame=frame), names, requests, notes)
     frame, variables, values = selection.frame, selection.columns, selection.values
+    variables, unfinished = design.timed(frame, variables, values, notes)
     was_set, was_shifted, experiment = experiments.marks(frame, [column.name for column in variables], notes)
     group, group_labels = (np.zeros(len(frame), int), ()) if groups is None else group_codes(frame[groups], notes)
     if series is not None:
@@ -98,18 +112,33 @@ def prepare(
         notes.append(f"Kept the {len(history):,} of {len(frame):,} rows that have a full history.")
         variables, values, rows = _with_lags(variables, lags), values[history].reshape(len(history), -1), history[:, 0]
         _check_observed(variables, values)
+        unfinished = np.zeros(values.shape, bool)
     others = [name for name in frame.columns if name not in {*names, *special, *source.index}] + selection.copies
     order = None if lags else _time_order(times, blocks)
     is_sorted = times is None or order is None or np.array_equal(order, _time_order(None, blocks))
-    share = independent_share(variables, values, blocks[rows], order, _sort_keys(frame, others, source), notes)
-    imputations = impute(variables, values, [group[rows], experiment[rows]], seed)
+    cluster = None if design.clusters is None else cluster_codes(frame[design.clusters].iloc[rows], notes)
+    if cluster is not None:
+        share = least_share(cluster, column_likeness(values, cluster))
+    elif design.counts is not None:  # such rows repeat by design, and have no order
+        share = 1.0
+    else:
+        share = independent_share(variables, values, blocks[rows], order, _sort_keys(frame, others, source), notes)
+        if not lags:
+            labels = _possible_labels(frame, [*others, *names * (not given)], variables, source)
+            notes += suspected_clusters(labels, [column.name for column in variables], values)
+    count, weight = (name and frame[name].to_numpy(float)[rows] for name in (design.counts, design.weights))
+    contexts = [group[rows], experiment[rows]]
+    if design.weights is not None:
+        weight = in_effective_rows(weight, count, design.weights, notes)
+        contexts.append(np.searchsorted(np.quantile(weight, _WEIGHT_CLASSES), weight))
+    imputations = impute(variables, values, contexts, seed, unfinished)
     if gaps := np.isnan(values).sum():
         notes.append(
             f"{gaps:,} of {values.size:,} cells are missing, and results average over {DRAWS} "
             "imputations of them. This assumes that they are missing at random: that whether a cell is missing "
             "depends only on what was observed."
         )
-    sides = sides_of(variables, values)
+    sides = sides_of(variables, values) + unfinished
     row, column = np.nonzero(sides)
     return Table(
         columns=tuple(variables),
@@ -121,12 +150,33 @@ def prepare(
         was_shifted=was_shifted[rows],
         row_labels=positions[rows],
         independent_share=share,
-        in_order=series is None and is_sorted,
+        in_order=series is None and is_sorted and design.counts is None,
         notes=tuple(notes),
         censored=np.column_stack([positions[rows][row], column, sides[row, column]]),
         group_name=groups or "group",
         set_aside=(*selection.set_aside.items(), *((name, f"a level of {whole!r}") for name, whole in members.items())),
+        weights=weight,
+        counts=None if count is None or (count == 1).all() else count,
+        clusters=cluster,
+        follow_up=values[:, [bool(column.event) for column in variables]] if design.events else None,
     )
+
+
+def _role(name: str, design: Design) -> str:
+    roles = {design.clusters: "clusters", design.weights: "weights", design.counts: "counts"}
+    roles |= {column: f"events of {time!r}" for time, (column, _) in design.events.items()}
+    return roles.get(name, "groups, series, time or interventions")
+
+
+def _possible_labels(
+    frame: pd.DataFrame, names: list[str], variables: list[Column], source: Source
+) -> dict[str, pd.Series]:
+    """The columns that could name clusters. One with levels is a variable whose every level is already modelled."""
+    names = [name for name in names if name not in {column.name for column in variables if column.levels}]
+    found = {
+        name: plain_cells(frame[name], source) if source.is_text else frame[name] for name in names[:MAX_VARIABLES]
+    }
+    return {name: cells if cells.dtype.kind in "iuf" else cells.astype(str) for name, cells in found.items()}
 
 
 def _add_named_sets(frame: pd.DataFrame, used: Sequence[str]) -> list[Indicators]:

@@ -26,7 +26,12 @@ _DIMENSIONS = {
     "was_shifted": ("row", "variable"),
     "row_labels": ("row",),
     "censored": ("censored_cell", "label_column_side"),
+    "weights": ("row",),
+    "counts": ("row",),
+    "clusters": ("row",),
+    "follow_up": ("row", "timed_column"),
 }
+BY_ROW = [name for name, dimensions in _DIMENSIONS.items() if dimensions[0] == "row"]
 
 
 def record_name(name: str) -> str:
@@ -55,6 +60,7 @@ class Column:
     censored_above: float | None = None
     reliability: float | None = None  # the share of its variance that is its true value; a prior's median
     is_hidden: bool = False  # its cells are draws of a hidden variable or a true value, which only queries see
+    event: tuple[str, Any] | None = None  # of a time: the column that says whether it is exact, and any value named
 
     @property
     def is_censored(self) -> bool:
@@ -140,6 +146,21 @@ class Table:
     set_aside: tuple[tuple[str, str], ...] = ()  # the user's columns that are not variables, each with the reason
     # Each censored cell's row label, column and side. Labels, unlike places, hold for any selection of the rows.
     censored: np.ndarray = field(default_factory=lambda: np.empty((0, 3), int))
+    weights: np.ndarray | None = None  # (rows,) of a survey, scaled to add up to the effective number of rows
+    counts: np.ndarray | None = None  # (rows,) how many identical rows each stands for
+    clusters: np.ndarray | None = None  # (rows,) codes
+    follow_up: np.ndarray | None = None  # (rows, columns with an event): when it happened or the row was last seen
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """What each row counts for in a likelihood."""
+        given = [each for each in (self.weights, self.counts) if each is not None]
+        return np.prod([np.ones(len(self.values)), *given], 0)
+
+    @property
+    def row_count(self) -> int:
+        """With each row as many times as its count."""
+        return len(self.values) if self.counts is None else round(self.counts.sum())
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -160,6 +181,16 @@ class Table:
         labels, _, sides = self.censored[self.censored[:, 1] == position].T
         below, above = (np.isin(self.row_labels, labels[sides == side]) for side in (-1, 1))
         return above.astype(np.int8) - below
+
+    def last_seen(self, position: int) -> np.ndarray:
+        """For each row of a column with an event, the time as it was recorded."""
+        assert self.follow_up is not None
+        return self.follow_up[:, sum(bool(column.event) for column in self.columns[:position])]
+
+    def limits(self, position: int) -> np.ndarray:
+        """For each row of a column, the limit beyond which it lies, or NaN."""
+        column, sides = self.columns[position], self.sides(position)
+        return np.where(sides, self.last_seen(position), np.nan) if column.event else column.limits(sides)
 
     def imputations_of(self, position: int) -> np.ndarray:
         """(draws, the column's missing and censored cells)."""
@@ -185,11 +216,14 @@ class Table:
     def frame(self) -> pd.DataFrame:
         """Every column and any groups in the user's labels, indexed by position in the user's table."""
         decoded = {column.name: column.decode(codes) for column, codes in zip(self.columns, self.values.T, strict=True)}
-        for position in np.unique(self.censored[:, 1]):
-            column, sides = self.columns[position], self.sides(position)
-            decoded[column.name] = decoded[column.name].astype(object)
-            decoded[column.name][sides < 0] = f"≤{column.censored_below}"
-            decoded[column.name][sides > 0] = f"≥{column.censored_above}"
+        for position, column in enumerate(self.columns):
+            if column.event:
+                happened = (self.sides(position) == 0) != (column.event[1] == 0)
+                decoded |= {column.name: self.last_seen(position), column.event[0]: happened}
+            elif column.is_censored:
+                cells, sides = decoded[column.name].astype(object), self.sides(position)
+                cells[sides < 0], cells[sides > 0] = f"≤{column.censored_below}", f"≥{column.censored_above}"
+                decoded[column.name] = cells
         if (groups := self.group_column) is not None:
             decoded[groups.name] = groups.decode(self.groups)
         return pd.DataFrame(decoded, index=self.row_labels)
@@ -208,6 +242,7 @@ class Table:
             "set_aside": self.set_aside,
         }
         arrays = {name: (dimensions, getattr(self, name)) for name, dimensions in _DIMENSIONS.items()}
+        arrays = {name: each for name, each in arrays.items() if each[1] is not None}
         return xr.Dataset(arrays, attrs={"table": json.dumps(description)})
 
     @classmethod
@@ -215,7 +250,10 @@ class Table:
         """The inverse of `to_dataset`."""
         description = json.loads(dataset.attrs["table"])
         return cls(
-            columns=tuple(Column(**column | {"levels": tuple(column["levels"])}) for column in description["columns"]),
+            columns=tuple(
+                Column(**{name: tuple(each) if isinstance(each, list) else each for name, each in column.items()})
+                for column in description["columns"]
+            ),
             group_labels=tuple(description["group_labels"]),
             independent_share=description["independent_share"],
             in_order=description["in_order"],

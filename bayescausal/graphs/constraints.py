@@ -58,12 +58,12 @@ def constrain(knowledge: Statements, names: Sequence[str], cycles: bool) -> Cons
     exogenous = [at[name] for name in knowledge.exogenous]
 
     # An edge i -> j completes a barred path from a to b if a is known to reach i, and j to reach b.
-    reached_from = _closure(required | path).T
+    reached_from = closure(required | path).T
     barred = no_path if cycles else no_path | itself
     allowed = ~(_chain(_chain(reached_from, barred), reached_from) | matrix(knowledge.impossible_edges) | itself)
     allowed[:, exogenous] = False
     allowed[[at[name] for name in knowledge.sinks]] = False
-    possible = _closure(allowed)
+    possible = closure(allowed)
     for cause, effect in knowledge.required_paths:
         if not possible[at[cause], at[effect]]:
             raise GraphError(
@@ -84,7 +84,7 @@ def constrain(knowledge: Statements, names: Sequence[str], cycles: bool) -> Cons
     unconfounded[exogenous] = True
     may_confound = ~(unconfounded | unconfounded.T | itself)
     return Constraints(
-        allowed, required, probability, may_confound, _pairs(path & ~_closure(required)), _pairs(no_path & possible)
+        allowed, required, probability, may_confound, _pairs(path & ~closure(required)), _pairs(no_path & possible)
     )
 
 
@@ -92,7 +92,7 @@ def _chain(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first.astype(np.float32) @ second.astype(np.float32) > 0
 
 
-def _closure(edges: np.ndarray) -> np.ndarray:
+def closure(edges: np.ndarray) -> np.ndarray:
     """Whether a path of zero or more edges leads from each variable to each other."""
     reach = edges | np.eye(len(edges), dtype=bool)
     while ((further := _chain(reach, reach)) != reach).any():

@@ -100,7 +100,10 @@ def row_worth(rows: Rows, spec: Spec, theta: np.ndarray) -> float:
     for m, equation in enumerate(spec.equations if rows.table.independent_share < 1 else ()):
         inputs = rows.inputs_at(rows.places[:MAX_SERIAL_ROWS])
         residuals = inputs.values[equation.position] - equation.response.mean(*predict(spec, theta, m, inputs))
-        share = min(share, residual_share(rows.table, np.c_[residuals, residuals], inputs.group))
+        # In clusters, a slope is as unsure as its cause is alike within them.
+        causes = [inputs.values[j] for j in equation.parents if rows.table.clusters is not None]
+        for cause in causes or [residuals]:
+            share = min(share, residual_share(rows.table, np.c_[cause, residuals], slice(MAX_SERIAL_ROWS)))
     # A censored cell is as good as imputed in a member whose likelihood lacks the limit.
     imputed = [each.position for each in spec.equations if not each.bounded]
     return float(share * min([*rows.ungapped_share[spec.columns], *rows.observed_share[imputed]]))

@@ -26,7 +26,12 @@ class OwnModel(NamedTuple):
 
 def require_same_data(name: str, model: Any, table: Table) -> None:
     """Evidences compare only on the same values: rescaling a column alone moves one by a nat or so for each row."""
-    for column in (column for column in table.columns if column.is_censored):
+    if table.weights is not None or table.counts is not None:
+        raise InputError(
+            f"The rows have weights, and nothing shows whether the model {name!r} uses them. Evidences compare only on "
+            "the same data, so leave the weights or the model out."
+        )
+    for column in (column for column in table.columns if column.is_censored or column.event):
         raise InputError(
             f"Column {column.name!r} has censored cells, and nothing shows whether the model {name!r} keeps to their "
             "limits. Evidences compare only on the same data, so give those cells numbers or leave them empty."

@@ -20,6 +20,7 @@ from bayescausal.checks.tempering import tempering_for
 from bayescausal.checks.verdict import verdict
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
+from bayescausal.graphs.constraints import Constraints
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
 from bayescausal.inference.models import Models
@@ -32,7 +33,6 @@ from bayescausal.posterior.datatree import to_datatree
 from bayescausal.queries import estimation
 from bayescausal.queries.counterfactuals import Causation, causation, counterfactual
 from bayescausal.queries.draws import Draws, allot
-from bayescausal.queries.effect import Effect
 from bayescausal.queries.hidden import Unfolded, hidden_values
 from bayescausal.queries.impulse import impulse_response
 from bayescausal.queries.interventions import intervene
@@ -41,6 +41,8 @@ from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import mapping, variable
 from bayescausal.queries.propensity import Propensity, propensity
 from bayescausal.queries.question import Question, ask
+from bayescausal.queries.subgroups import by_subgroup
+from bayescausal.queries.survival import survival
 from bayescausal.search.opened import hidden_names, is_layered, opened
 from bayescausal.search.ranking import ranking
 from bayescausal.search.true_values import with_true_values
@@ -285,8 +287,8 @@ class Posterior:
         if self.call.verb != "discover":
             candidates = {name: self.graph(rank) for rank, name in enumerate(self.weighing.names)}
             return weigh_listed(scorer, *obeying(candidates, self.knowledge)[:2], tempering_for)
-        cycles = bool(arguments.get("cycles"))
-        constraints = (self.knowledge or Knowledge()).on(self.variables, cycles=cycles)
+        cycles, constraints = bool(arguments.get("cycles")), self._constraints
+        assert constraints
         found = weigh_all(scorer, constraints, arguments.get("confounders", True), cycles, tempering_for)
         return with_true_values(scorer, found, tempering_for)
 
@@ -300,11 +302,18 @@ class Posterior:
 
     @cached_property
     def _observed(self) -> Paths:
-        return Paths(self.draws)
+        return Paths(self.draws, self._constraints)
 
     @cached_property
     def _unfolded(self) -> Paths:
-        return Paths(Unfolded(self.draws))
+        return Paths(Unfolded(self.draws), self._constraints)
+
+    @property
+    def _constraints(self) -> Constraints | None:
+        """What a search was free to choose. A graph that the user gave lacks its missing edges outright."""
+        if self.call.verb in ("fit", "compare"):
+            return None
+        return (self.knowledge or Knowledge()).on(self.variables, cycles=bool(self.call.arguments.get("cycles")))
 
     def paths(self, *named: Any) -> Paths:
         """The draws as a question sees them that names these variables, singly or in lists and dicts."""
@@ -312,13 +321,15 @@ class Posterior:
         needs_hidden = is_layered(self.weighing) or not names.isdisjoint(self.hidden_variables)
         return self._unfolded if needs_hidden else self._observed
 
-    @property
-    def _graph_is_given(self) -> bool:
-        return self.call.verb in ("fit", "compare")
-
     def _ask(self, cause: Any, outcome: Any, **details: Any) -> tuple[Paths, Question]:
         paths = self.paths(cause, outcome, *map(details.get, ("among", "mediators", "holding")))
-        return paths, ask(paths.rows, cause, outcome, graph_is_given=self._graph_is_given, **details)
+        return paths, ask(paths.rows, cause, outcome, **details)
+
+    def _ask_one(self, cause: Any, outcome: Any, **details: Any) -> tuple[Paths, Question]:
+        paths, question = self._ask(cause, outcome, **details)
+        if len(question.contrasts) > 1 or question.contrasts[0].is_shift:
+            raise InputError("This question is about values of one cause. For a Shift or several causes, use effect.")
+        return paths, question
 
     def effect(
         self,
@@ -333,25 +344,65 @@ class Posterior:
         level: Any = None,
         mediators: Any = None,
         holding: Any = None,
-    ) -> Effect:
+        scale: str = "difference",
+        horizon: float | None = None,
+        by: Any = None,
+    ) -> Any:
         """How the outcome's mean, or the probability of its `level`, changes if the cause goes from control to treated.
 
         By default a two-valued cause goes from low to high, and a numeric one gives the effect per unit across its
-        interquartile range. `among` maps columns to a value, a list or a (low, high) range, and `population` is a table
-        of other rows to average over. `kind` may also be "controlled direct", with `holding` for the mediators' values,
-        or "natural direct" or "natural indirect", with `mediators` to name only some.
+        interquartile range. `treated` may be a `Shift`. A list of causes is set together, with a value for each.
+        `among` maps columns to a value, a list or a (low, high) range, and `population` is a table of other rows to
+        average over. `kind` may also be "controlled direct", with `holding` for the mediators' values, or "natural
+        direct" or "natural indirect", with `mediators` to name only some. `scale` may be "ratio" or "odds". A time
+        counts only up to its `horizon`.
+
+        The answer is an `Effect` or, with `by`, one for each value of that column, and their contrasts.
         """
-        asked = self._ask(
-            cause, outcome, control=control, treated=treated, level=level, among=among, kind=kind,
-            mediators=mediators, holding=holding,
+        among = mapping(among, "among")
+        paths = self.paths(cause, outcome, among, mediators, holding, by)
+        question = ask(
+            paths.rows, cause, outcome, control=control, treated=treated, level=level, among=among, kind=kind,
+            mediators=mediators, holding=holding, scale=scale, horizon=horizon,
         )  # fmt: skip
-        return estimation.estimate(*asked, population)
+        if by is None:
+            return estimation.estimate(paths, question, population)
+        return by_subgroup(paths, question, population, by)
+
+    def row_effects(
+        self,
+        cause: Any,
+        outcome: Any,
+        rows: Any = None,
+        *,
+        control: Any = None,
+        treated: Any = None,
+        level: Any = None,
+        horizon: float | None = None,
+        draws: int | None = None,
+    ) -> xr.DataArray:
+        """The effect to expect in rows like each fitted one, or each of `rows`. Dims (draw, row)."""
+        asked = self._ask(cause, outcome, control=control, treated=treated, level=level, horizon=horizon)
+        return estimation.row_effects(*asked, rows, draws)
 
     def dose_response(
-        self, cause: Any, outcome: Any, doses: Any = None, *, among: Any = None, level: Any = None
+        self,
+        cause: Any,
+        outcome: Any,
+        doses: Any = None,
+        *,
+        among: Any = None,
+        level: Any = None,
+        horizon: float | None = None,
     ) -> xr.DataArray:
         """The outcome's mean with the cause set to each dose. Dims (draw, dose)."""
-        return estimation.dose_response(*self._ask(cause, outcome, level=level, among=among), doses)
+        return estimation.dose_response(
+            *self._ask_one(cause, outcome, level=level, among=among, horizon=horizon), doses
+        )
+
+    def survival(self, outcome: Any, do: Any, times: Any = None, *, among: Any = None) -> xr.DataArray:
+        """The share that would last beyond each time, with causes set or shifted by `do`. Dims (draw, time)."""
+        return survival(self.paths(outcome, do, among), outcome, mapping(do, "do"), times, mapping(among, "among"))
 
     def do(self, settings: Any = None, given: Any = None, *, draws: int = 10_000) -> xr.Dataset:
         """Draws of every variable, along `draw`, after setting some and then seeing those that are `given`.
@@ -362,7 +413,7 @@ class Posterior:
 
     def effect_matrix(self, prob: float = 0.9) -> xr.Dataset:
         """The default total effect of every variable on every other. Dims (cause, effect)."""
-        return effect_matrix(self.paths(), prob, self._graph_is_given)
+        return effect_matrix(self.paths(), prob)
 
     def counterfactual(self, rows: Any, do: Any, *, draws: int | None = None) -> xr.Dataset:
         """What each of these rows would have been under `do`, with its own errors. Dims (draw, row).
@@ -384,7 +435,7 @@ class Posterior:
         """The probabilities of causation for a discrete outcome, with their bounds."""
         levels = (table := self.paths(outcome).table).columns[variable(table, outcome)].levels
         level = levels[1] if level is None and len(levels) == 2 else level
-        return causation(*self._ask(cause, outcome, control=control, treated=treated, level=level, among=among))
+        return causation(*self._ask_one(cause, outcome, control=control, treated=treated, level=level, among=among))
 
     def propensity(
         self,
@@ -396,12 +447,15 @@ class Posterior:
         among: Any = None,
         level: Any = None,
         adjust: Any = None,
+        horizon: float | None = None,
     ) -> Propensity:
         """Propensity scores for a discrete cause, overlap and balance, and three estimates beside `effect`'s.
 
         The covariates are the likeliest graph's best adjustment set, unless `adjust` names them.
         """
-        asked = self._ask(cause, outcome, control=control, treated=treated, level=level, among=among)
+        asked = self._ask_one(
+            cause, outcome, control=control, treated=treated, level=level, among=among, horizon=horizon
+        )
         return propensity(*asked, estimation.estimate(*asked), adjust)
 
     def impulse_response(self, cause: Any, steps: int = 10, *, size: float = 1.0) -> xr.DataArray:

@@ -54,7 +54,7 @@ def pilot_paths(rows: Rows, unit: Unit) -> PathFit:
         standard = np.array([scale.standard.of(values) for scale, values in zip(rows.scales, some.T, strict=True)])
         return standard @ standard.T / len(some)
 
-    covariance, count = rows.remember("correlations", correlations), len(rows.table.values)
+    covariance, count = rows.remember("correlations", correlations), rows.total
     return rows.remember(("paths", unit), lambda: fit_paths(unit, covariance, rows.table.columns, rows=count))
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -94,14 +95,18 @@ def _beyond_the_graph(paths: Paths, rank: int, tangled: list[str], reason: str) 
     return "shape", f"{reason}, so the graph alone does not give it"
 
 
-def rests_on(paths: Paths, question: Question) -> str:
+def rests_on(paths: Paths, question: Question, moves: bool) -> str:
     linked = likeliest_linked(paths, question, _GRAPHS)
+    if not linked and moves:
+        return "Its size rests on the cause coming first, and on no hidden cause of both."
     if not linked:
         return "This rests on the graph alone: no likely graph has such a path."
     shares: Counter[str] = Counter()
     reasons: dict[str, str] = {}
     for rank, count in linked:
-        ground, reason = _ground(paths, question, rank)
+        # Several causes rest on the weakest of their grounds.
+        each = (_ground(paths, replace(question, contrasts=(own,)), rank) for own in question.contrasts)
+        ground, reason = max(each, key=lambda found: list(_GROUNDS).index(found[0]))
         shares[ground] += count
         reasons.setdefault(ground, reason)
     (first, count), *others = shares.most_common()
@@ -116,14 +121,15 @@ def rests_on(paths: Paths, question: Question) -> str:
 def bias_scale(paths: Paths, question: Question) -> float:
     """The omitted-variable bias of a regression on the adjustment set, apart from the hidden cause's strength."""
     linked, rows = likeliest_linked(paths, question, 1), paths.rows
-    if not linked or question.control == question.treated:
+    if question.control == question.treated:
         return 0.0
-    strategy, scale = strategy_of(paths, question, linked[0][0]), rows.scales[question.cause]
+    rank = linked[0][0] if linked else 0
+    strategy, scale = strategy_of(paths, question, rank), rows.scales[question.cause]
     cases = observed(rows, [question.cause])
     if scale.column.kind == "categorical":
         cases = cases.where(np.isin(cases.values[question.cause, 0], [question.control, question.treated]))
     dose = cases.values[question.cause, 0] / (question.treated - question.control)
-    columns = strategy.adjustment if strategy else _outside_causes(paths, question, linked[0][0])
+    columns = strategy.adjustment if strategy else _outside_causes(paths, question, rank)
     regression = Ridge(features(rows, cases, columns), cases.weight[0])
     dose, response = regression.residuals(np.array([dose, question.readout.of(cases.values[question.outcome, 0])]))
     (variance, shared), (_, total) = np.cov(dose, response, aweights=cases.weight[0])

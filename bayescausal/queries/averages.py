@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
+from scipy.special import logit
 
 from bayescausal.queries.abduction import FEWEST_PARTICLES, complete
+from bayescausal.queries.correction.corrections import corrections_for
 from bayescausal.queries.paths import Paths, is_additive, is_straight
 from bayescausal.queries.population import Cases
 from bayescausal.queries.question import Question
@@ -17,6 +20,7 @@ AS_OBSERVED = np.nan  # a dose that leaves each row its own value
 _CELLS = 300_000  # worlds, times draws, times rows: at once in memory, and about the work of one query
 _MOST_PILOT_CELLS = 3_000_000  # worlds times rows; past this, evenly spaced rows stand for all
 _MOST_BRANCHES = 8
+_LEAST_MEAN = 1e-6  # in a ratio, as a share of the typical one
 _FEWEST_ROWS, _MOST_ROWS = 32, 512  # that stand for all rows in every draw
 _FEWEST_PILOTS, _MOST_PILOTS = 2, 32  # draws that visit every row
 
@@ -28,13 +32,21 @@ class Responses:
 
     def __init__(self, paths: Paths, question: Question, rng: np.random.Generator) -> None:
         self.paths, self.question, self.rng = paths, question, rng
-        cause, outcome = question.cause, question.outcome
-        self.active = Action(1, dict.fromkeys([cause, *question.holding], np.zeros(()))).reach(paths, [outcome])
+        causes, outcome, through = question.causes, question.outcome, tuple[int, ...]()
+        if question.kind != "total" and not question.holding:
+            through = outcome, *(question.mediators or (j for j in range(paths.size) if j not in (outcome, *causes)))
+        timed = None if question.readout.horizon is None else question.readout
+        self.corrections = corrections_for(paths, [*causes, *question.holding], timed, through)
+        held = [*(each.cause for each in question.contrasts if not each.is_shift), *question.holding]
+        self.active = self.corrections.reach(held, [outcome])
         if question.kind == "controlled direct" and not question.holding:
             self.active &= np.arange(paths.size) == outcome
+        # The draws in which the effect can differ from zero.
+        self.may_move = question.has_path(paths) | (self.active[:, outcome] & (paths.constraints is not None))
+        self.active[:, outcome] |= bool(timed)
         # A subgroup chosen by something that the cause moves tells us about its rows' errors, so they are kept.
-        chosen_by = [j for j, name in enumerate(paths.table.names) if name in question.among and j != cause]
-        self.keeps_errors = bool(paths.below([cause])[:, chosen_by].any())
+        chosen_by = [j for j, name in enumerate(paths.table.names) if name in question.among and j not in causes]
+        self.keeps_errors = bool(paths.below(causes)[:, chosen_by].mean(0).max(initial=0) > 0.5)
 
     def at(self, doses: np.ndarray, chosen: np.ndarray, cases: Cases) -> np.ndarray:
         """(doses, draws, rows). A natural effect's doses are its control and treated values."""
@@ -68,7 +80,7 @@ class Responses:
         action = replace(action, branches={j: tried[:, k, None, None] for k, j in enumerate(summed)})
         active[:, list(question.mediators)] = False
         expected = None if self.keeps_errors else question.readout
-        worlds = Worlds(self.paths, chosen, cases, action, active, self.rng, expected)
+        worlds = Worlds(self.paths, chosen, cases, action, active, self.rng, self.corrections, expected)
         values = worlds[question.outcome] if expected else question.readout.of(worlds[question.outcome])
         return (values * worlds.weight).reshape(len(doses), len(levels), *values.shape[1:]).sum(1)
 
@@ -80,15 +92,20 @@ class Responses:
             others = {j: cases.values[j] for j in range(self.paths.size) if j != question.outcome}
             return Action(len(doses), others | {cause: doses})
         if not question.kind.startswith("natural"):
-            return Action(len(doses), {cause: doses} | {j: np.array(v) for j, v in question.holding.items()})
+            values, shifts = {j: np.array(v) for j, v in question.holding.items()}, dict[int, np.ndarray]()
+            for each in question.contrasts:
+                own = doses if each.cause == cause else np.where(doses == question.treated, each.treated, each.control)
+                (shifts if each.is_shift else values)[each.cause] = own
+            return Action(len(doses), values, shifts)
         # The direct effect leaves the mediators as under control. The indirect one moves only them, under treatment.
         direct, indirect = doses, np.array(question.control)
         if question.kind == "natural indirect":
             direct, indirect = np.array(question.treated), doses
         if not question.mediators:
             return Action(len(doses), {cause: indirect}, edges={(cause, question.outcome): direct})
-        first = Action(len(doses), {cause: indirect})
-        worlds = Worlds(self.paths, chosen, cases, first, first.reach(self.paths, question.mediators)[chosen], self.rng)
+        first, reached = Action(len(doses), {cause: indirect}), self.corrections.reach([cause], question.mediators)
+        reached &= self.corrections.order.later
+        worlds = Worlds(self.paths, chosen, cases, first, reached[chosen], self.rng, self.corrections)
         return Action(len(doses), {cause: direct} | {j: worlds[j] for j in question.mediators})
 
     def effort(self, chosen: np.ndarray) -> float:
@@ -97,15 +114,30 @@ class Responses:
         return len(self._branches(chosen)[1]) * (1 + FEWEST_PARTICLES * (1 - plain.mean()))
 
     def effects(self, cases: Cases) -> np.ndarray:
-        """Every joint draw's average effect on these rows."""
-        effects = np.zeros(len(self.paths.draws))
-        chosen = np.flatnonzero(self.question.has_path(self.paths))
-        straight = self.paths.every(is_straight, chosen, self.active[chosen])
+        """Every joint draw's average effect on these rows. A ratio comes as its logarithm."""
+        question, effects, chosen = self.question, np.zeros(len(self.paths.draws)), np.flatnonzero(self.may_move)
+        if question.scale != "difference":
+            means = self.means(np.array([question.control, question.treated]), chosen, cases)
+            means = means.clip(_LEAST_MEAN * abs(means).mean(), 1 - _LEAST_MEAN if question.scale == "odds" else None)
+            effects[chosen] = np.diff(logit(means) if question.scale == "odds" else np.log(means), axis=0)[0]
+            return effects
+        straight = self._is_straight(chosen)
         if straight.any():  # one row then stands for all
             effects[chosen[straight]] = self.differences(chosen[straight], cases.stretch(0, 1))[0, :, 0]
         if not straight.all():
             effects[chosen[~straight]] = self.average(self.differences, 2, chosen[~straight], cases)[0]
         return effects
+
+    def means(self, doses: np.ndarray, chosen: np.ndarray, cases: Cases) -> np.ndarray:
+        """(doses, draws)."""
+        return self.average(partial(self.at, doses), len(doses), chosen, cases)
+
+    def _is_straight(self, chosen: np.ndarray) -> np.ndarray:
+        straight = self.paths.every(is_straight, chosen, self.active[chosen]) & (self.question.readout.horizon is None)
+        for j in np.flatnonzero(self.active[chosen[straight]].any(0)).tolist():
+            if correction := self.corrections.of(j):
+                straight &= correction.is_straight(chosen) | ~self.active[chosen, j]
+        return straight
 
     def pilots(self, chosen: np.ndarray, worlds: int, cases: Cases) -> np.ndarray:
         """As many of the draws, which are shuffled, as can visit every row."""

@@ -85,10 +85,10 @@ def causation(paths: Paths, question: Question) -> Causation:
             f"Necessity and sufficiency need a discrete outcome. Name one level of {outcome.name!r} with level=."
         )
     rng = paths.draws.generator("causation", cause.name, outcome.name)
-    cases = observed(paths.rows, [question.cause])
+    responses, cases = Responses(paths, question, rng), observed(paths.rows, [question.cause])
     cases = cases.where(subgroup(paths.table, cases, question.among))
     dose, had = cases.values[question.cause, 0], question.readout.of(cases.values[question.outcome, 0])
-    found, linked = np.zeros((len(paths.draws), 3, 3)), np.flatnonzero(question.has_path(paths))
+    found, linked = np.zeros((len(paths.draws), 3, 3)), np.flatnonzero(responses.may_move)
     sides = [(question.treated, question.control, 1), (question.control, question.treated, 0)]
     for place, (own, other, state) in enumerate(sides):
         if cases.weight[0] @ (dose == own) < FEWEST_IN_ARM:
@@ -97,9 +97,7 @@ def causation(paths: Paths, question: Question) -> Causation:
                 "Give control and treated values that are common, or use counterfactual for single rows."
             )
         if len(linked):
-            found[linked, place] = _reversals(
-                Responses(paths, question, rng), linked, cases.where(dose == own), other, state
-            )
+            found[linked, place] = _reversals(responses, linked, cases.where(dose == own), other, state)
     # Both at once is a sum of the two over everyone (Tian and Pearl's identity), within the two arms.
     compared = cases.weight[0] @ np.isin(dose, [question.control, question.treated])
     shares = [cases.weight[0] @ ((dose == own) & (had == state)) / compared for own, _, state in sides]

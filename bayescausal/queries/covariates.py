@@ -1,4 +1,4 @@
-"""Regressions on an adjustment set, and the Bayesian bootstrap of what they give."""
+"""Regressions on an adjustment set."""
 
 from collections.abc import Iterable
 from functools import cached_property, partial
@@ -6,17 +6,27 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import expit
 
-from bayescausal.data.dependence import residual_share
 from bayescausal.queries.population import Cases
 from bayescausal.specs.bases import smooth_curves
 from bayescausal.specs.rows import Rows
-from bayescausal.specs.terms import Inputs
+from bayescausal.specs.scales import Scale
+from bayescausal.specs.terms import Basis, Inputs
 
 # Prior standard deviations of the coefficients, in units of the residual's or on the logit scale.
-_INTERCEPT, _LINE, _BENDS = 100.0, 1.5, (0.4, 0.2, 0.1)
+INTERCEPT, LINE, BENDS = 100.0, 1.5, (0.4, 0.2, 0.1)
 _SMOOTHNESS = (2.0, 0.6, 0.5)  # of the bends: see `smooth_curves`
 _STRETCH = 50_000  # rows at once
-_EXACT_ROWS = 200  # the most influential get bootstrap weights of their own, and the sum of the rest is Gaussian
+
+
+def bends_of(rows: Rows, column: int) -> Basis | None:
+    """A few gentle curves of the column, if it has enough values."""
+    if not (count := min(len(BENDS), rows.scales[column].bends)):
+        return None
+    return rows.remember(("covariate", column), partial(_curves, rows.scales[column], count))
+
+
+def _curves(scale: Scale, count: int) -> Basis:
+    return smooth_curves(scale, count, *_SMOOTHNESS).basis
 
 
 def features(rows: Rows, cases: Cases, columns: Iterable[int]) -> np.ndarray:
@@ -25,12 +35,13 @@ def features(rows: Rows, cases: Cases, columns: Iterable[int]) -> np.ndarray:
     groups = np.arange(len(rows.table.group_labels))
 
     def of(part: Cases) -> np.ndarray:
-        blocks = [np.full((len(part), 1), _INTERCEPT), _LINE * (part.group[0, :, None] == groups)]
+        blocks = [np.full((len(part), 1), INTERCEPT), LINE * (part.group[0, :, None] == groups)]
         for j, scale in scales.items():
-            blocks.append(_LINE * scale.linear(part.values[j, 0]))
-            if count := min(len(_BENDS), scale.bends):
-                curves = rows.remember(("covariate", j), partial(smooth_curves, scale, count, *_SMOOTHNESS)).basis
-                blocks.append(curves(Inputs({j: part.values[j, 0]}, None, {}, {}), count) * _BENDS[:count])
+            blocks.append(LINE * scale.linear(part.values[j, 0]))
+            if curves := bends_of(rows, j):
+                blocks.append(
+                    curves(Inputs({j: part.values[j, 0]}, None, {}, {}), curves.width) * BENDS[: curves.width]
+                )
         return np.hstack(blocks)
 
     matrix = np.empty((len(cases), of(cases.stretch(0, 1)).shape[1]))
@@ -90,26 +101,3 @@ def logistic(design: np.ndarray, outcome: np.ndarray, weight: np.ndarray) -> tup
             step /= 2
         coefficients += step
     return coefficients, curvature
-
-
-def bootstrap_noise(
-    influence: np.ndarray, cases: Cases, worth: float, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """(estimates, count): what reweighting the rows does to estimates with these (estimates, rows) influences.
-
-    The imputed copies of a row share one weight, and `worth` is what a row counts for.
-    """
-    joined = np.array([np.bincount(cases.source[0], each) for each in influence])
-    order = np.argsort(-np.abs(joined[0]), kind="stable")
-    large, small = joined[:, order[:_EXACT_ROWS]], joined[:, order[_EXACT_ROWS:]]
-    variances, axes = np.linalg.eigh(small @ small.T)
-    noise = large @ (rng.exponential(size=(large.shape[1], count)) - 1)
-    noise += axes * np.sqrt(np.maximum(variances, 0)) @ rng.standard_normal((len(joined), count))
-    return (noise - noise.mean(1, keepdims=True)) / np.sqrt(worth)
-
-
-def estimator_worth(rows: Rows, cases: Cases, columns: Iterable[int], cause: np.ndarray, outcome: np.ndarray) -> float:
-    """What a row counts for in a regression with these residuals of the cause and the outcome."""
-    first = np.unique(cases.source[0], return_index=True)[1]
-    share = residual_share(rows.table, np.c_[cause, outcome][first], cases.group[0, first])
-    return float(share * rows.observed_share[list(columns)].min())

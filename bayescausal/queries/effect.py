@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayescausal.errors import InputError
 from bayescausal.queries.intervals import equal_tailed, split_at_modes
+from bayescausal.queries.question import Shift
 
 _STRENGTHS = np.linspace(0, 0.9, 91)
 
@@ -24,13 +25,16 @@ class Effect:
     outcome: str
     control: Any
     treated: Any
-    draws: np.ndarray  # exactly zero where the draw's graph has no path
+    draws: np.ndarray
     kind: str
     per_unit: bool  # whether the change is divided by the distance from control to treated
     measure: str  # what changes, such as "the mean of y"
     scope: str  # whom it is averaged over, and which mediators; empty for a plain effect on everyone
     warnings: tuple[str, ...]
     graph_ranks: np.ndarray  # of each draw
+    has_path: np.ndarray  # for each draw; without one, its effect is none or, after a search, too small to see
+    scale: str = "difference"  # or "ratio" of the means, or ratio of the "odds"
+    _causes: tuple[str, ...] = field(kw_only=True)
     _unit: str = field(default="unit", kw_only=True)  # of the cause
     # These are worked out when first asked for.
     _describe_graph: Callable[[int], tuple[str, str]] = field(kw_only=True)
@@ -41,33 +45,49 @@ class Effect:
     def mean(self) -> float:
         return float(self.draws.mean())
 
+    @property
+    def null(self) -> float:
+        """What no effect is on this scale."""
+        return float(self.scale != "difference")
+
+    @property
+    def _changes(self) -> np.ndarray:
+        return np.log(self.draws) if self.null else self.draws
+
+    def _on_scale(self, changes: Any) -> Any:
+        return np.exp(changes) if self.null else changes
+
     def interval(self, prob: float = 0.9) -> tuple[float, float]:
         """Equal-tailed."""
         return equal_tailed(self.draws, prob)
 
     def intervals(self, prob: float = 0.9) -> list[tuple[float, float]]:
-        """One interval for each mode, which together hold `prob`. No effect at all is the interval (0, 0)."""
-        return split_at_modes(self.draws, prob)
+        """One interval for each mode, which together hold `prob`. No effect at all is one of no width."""
+        return self._split(self._changes, prob)
+
+    def _split(self, changes: np.ndarray, prob: float) -> list[tuple[float, float]]:
+        return [(low, high) for low, high in self._on_scale(np.array(split_at_modes(changes, prob))).tolist()]
 
     @property
     def probability_of_zero(self) -> float:
-        return float(np.mean(self.draws == 0))
+        """That of the graphs with no such path."""
+        return float(np.mean(~self.has_path))
 
     @property
     def probability_positive(self) -> float:
-        return float(np.mean(self.draws > 0))
+        return float(np.mean(self.has_path & (self.draws > self.null)))
 
     @property
     def probability_negative(self) -> float:
-        return float(np.mean(self.draws < 0))
+        return float(np.mean(self.has_path & (self.draws < self.null)))
 
     @property
     def mean_if_nonzero(self) -> float | None:
         """The size given that there is an effect, or None if no graph has one."""
-        return float(self.draws[self.draws != 0].mean()) if self.draws.any() else None
+        return float(self.draws[self.has_path].mean()) if self.has_path.any() else None
 
     def interval_if_nonzero(self, prob: float = 0.9) -> tuple[float, float] | None:
-        return equal_tailed(self.draws[self.draws != 0], prob) if self.draws.any() else None
+        return equal_tailed(self.draws[self.has_path], prob) if self.has_path.any() else None
 
     @cached_property
     def rests_on(self) -> str:
@@ -91,10 +111,12 @@ class Effect:
         strengths = np.atleast_1d(np.asarray(_STRENGTHS if strengths is None else strengths, float))
         if not ((strengths >= 0) & (strengths < 1)).all():
             raise InputError("Each strength is a share of variance: at least 0 and below 1.")
-        sign, listed = np.sign(self.mean), []
+        changes, listed = self._changes, []
+        sign = np.sign(changes.mean())
         for strength in strengths:
-            left = self.draws - sign * (self.draws != 0) * self._scale * strength / np.sqrt(1 - strength)
-            listed.append((strength, left.mean(), *equal_tailed(left, prob), np.mean(sign * left > 0)))
+            left = changes - sign * (changes != 0) * self._scale * strength / np.sqrt(1 - strength)
+            shown = self._on_scale(left)
+            listed.append((strength, shown.mean(), *equal_tailed(shown, prob), np.mean(sign * left > 0)))
         return pd.DataFrame(listed, columns=["strength", "mean", "low", "high", "probability_of_same_sign"])
 
     @cached_property
@@ -104,16 +126,18 @@ class Effect:
     @property
     def strength_to_explain_away(self) -> float:
         """The strength at which `sensitivity` brings the mean to zero."""
-        if not self.mean_if_nonzero:
+        if not len(changes := self._changes[self._changes != 0]) or not changes.mean():
             return 0.0
-        return float(2 / (1 + np.hypot(1, 2 * self._scale / self.mean_if_nonzero)))
+        return float(2 / (1 + np.hypot(1, 2 * self._scale / changes.mean())))
 
     def to_dict(self, prob: float = 0.9) -> dict[str, Any]:
         """In JSON's types."""
-        names = "cause outcome control treated kind per_unit mean probability_of_zero probability_positive"
+        names = "cause outcome control treated kind scale per_unit mean probability_of_zero probability_positive"
         names += " probability_negative mean_if_nonzero strength_to_explain_away rests_on"
         given = self.interval_if_nonzero(prob)
         return {name: getattr(self, name) for name in names.split()} | {
+            "control": _plain(self.control),
+            "treated": _plain(self.treated),
             "prob": prob,
             "interval": list(self.interval(prob)),
             "intervals": [list(each) for each in self.intervals(prob)],
@@ -123,21 +147,38 @@ class Effect:
         }
 
     @property
+    def action(self) -> str:
+        """Such as "changing x from 0 to 1"."""
+        doses = (self.control, self.treated) if len(self._causes) > 1 else ([self.control], [self.treated])
+        return " and ".join(map(_change, self._causes, *doses))
+
+    @property
+    def quantity(self) -> str:
+        """What differs or is multiplied."""
+        return self.measure.replace("the probability", "the odds", 1) if self.scale == "odds" else self.measure
+
+    @property
     def finding(self) -> list[str]:
         """In plain sentences, the headline first."""
-        change = f"Changing {self.cause} from {_shown(self.control)} to {_shown(self.treated)}"
-        scope = f" ({self.scope})" if self.scope else ""
-        if (given := self.interval_if_nonzero()) is None:
-            return [f"{change} does not change {self.measure}{scope}.", self.rests_on]
+        action, changes = self.action[0].upper() + self.action[1:], self._changes
+        scope, form = f" ({self.scope})" if self.scope else "", ".3g" if self.null else "+.3g"
+        if not changes.any():
+            return [f"{action} does not change {self.measure}{scope}.", self.rests_on]
         unit = f" per {self._unit} of {self.cause}" * self.per_unit
-        sentences = [f"{change} changes {self.measure} by {self.mean:+.3g}{unit}{scope}, with a 90% interval of "
-                     f"{_span(self.interval())}."]  # fmt: skip
-        if len(modes := split_at_modes(self.draws[self.draws != 0], 0.9)) > 1:
+        sentences = [f"{action} {'multiplies' if self.null else 'changes'} {self.quantity} by {self.mean:{form}}{unit}"
+                     f"{scope}, with a 90% interval of {_span(self.interval())}."]  # fmt: skip
+        if len(modes := self._split(changes[changes != 0], 0.9)) > 1:
             sentences.append(f"The data allow separate answers: {', or '.join(map(_span, modes))}.")
-        if self.probability_of_zero >= 0.005:
+        given, none = self.interval_if_nonzero(), self.probability_of_zero
+        if none >= 0.005 and changes[~self.has_path].any():
+            graphs = (
+                f"Graphs with no such path have probability {none:.2f}" if given else "No likely graph has such a path"
+            )
+            sentences.append(f"{graphs}. That means too small to see, so the interval holds all that the data allow.")
+        elif none >= 0.005 and given:
             sentences.append(
-                f"The probability of no effect is {self.probability_of_zero:.2f}. If there is one, it is "
-                f"{self.mean_if_nonzero:+.3g} ({_span(given)})."
+                f"The probability of no effect is {none:.2f}. If there is one, it is "
+                f"{self.mean_if_nonzero:{form}} ({_span(given)})."
             )
         return [*sentences, self.rests_on, *self.warnings]
 
@@ -149,6 +190,23 @@ class Effect:
     def _repr_html_(self) -> str:
         headline, *rest = map(escape, self.finding)
         return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{headline}</b> {" ".join(rest)}</p></div>'
+
+
+def _plain(dose: Any) -> Any:
+    return (
+        list(map(_plain, dose))
+        if isinstance(dose, tuple)
+        else {"shift": dose.amount}
+        if isinstance(dose, Shift)
+        else dose
+    )
+
+
+def _change(cause: str, control: Any, treated: Any) -> str:
+    if not isinstance(treated, Shift):
+        return f"changing {cause} from {_shown(control)} to {_shown(treated)}"
+    rather = f" rather than {_shown(control.amount)}" * bool(control.amount)
+    return f"adding {_shown(treated.amount)}{rather} to {cause}"
 
 
 def _shown(value: Any) -> str:

@@ -10,8 +10,8 @@ from bayescausal.errors import InputError, LimitError
 from bayescausal.queries.draws import allot
 from bayescausal.queries.paths import Paths, is_straight
 from bayescausal.queries.population import observed, variable
-from bayescausal.queries.question import level_scores
-from bayescausal.queries.worlds import Action, Readout, Worlds
+from bayescausal.queries.readouts import Readout, level_scores
+from bayescausal.queries.worlds import Action, Worlds
 
 _HISTORIES = 32  # for each draw
 _MOST_STEPS = 1000
@@ -19,7 +19,7 @@ _MOST_STEPS = 1000
 
 def impulse_response(paths: Paths, cause: str, steps: int, size: float) -> xr.DataArray:
     """Two histories start from an observed row and share resampled errors. One of them gets the shock."""
-    table, chosen, everything = paths.table, np.arange(len(paths.draws)), range(paths.size)
+    table, chosen = paths.table, np.arange(len(paths.draws))
     position = variable(table, cause)
     _check(paths, position, steps, size)
     rng, rows = paths.draws.generator("impulse", str(cause)), observed(paths.rows)
@@ -34,7 +34,7 @@ def impulse_response(paths: Paths, cause: str, steps: int, size: float) -> xr.Da
     cases, action = rows.take(starts), Action(2, {}, {position: shock})
     found = np.empty((len(chosen), steps + 1, paths.size))
     for step in range(steps + 1):
-        worlds = Worlds(paths, chosen, cases, action, action.reach(paths, everything), rng)
+        worlds = Worlds(paths, chosen, cases, action, paths.below([*action.values, *action.shifts]), rng, None)
         for readout in readouts:
             found[:, step, readout.position] = np.diff(readout.of(worlds[readout.position]), axis=0)[0].mean(-1)
         past = {j: worlds[earlier[c.source, c.lag]] for j, c in enumerate(table.columns) if c.source}

@@ -1,7 +1,7 @@
 """The distribution of every variable after an intervention, or after an observation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -10,9 +10,11 @@ import xarray as xr
 
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, LimitError
+from bayescausal.queries.correction.corrections import corrections_for
 from bayescausal.queries.draws import allot
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import Cases, code, column_in, meets, observed, variable, with_values
+from bayescausal.queries.question import Shift, amount_of
 from bayescausal.queries.support import beyond_the_data
 from bayescausal.queries.worlds import Action, Worlds
 
@@ -22,13 +24,6 @@ _CENTRINGS = 6
 _FARTHEST = 0.5  # standard deviations from a given value, within which there must be a row
 
 
-@dataclass(frozen=True)
-class Shift:
-    """Add an amount to whatever the variable would have been."""
-
-    amount: float
-
-
 def action_of(table: Table, settings: Mapping[str, Any], size: tuple[int, int], rng: np.random.Generator) -> Action:
     """A setting is a value, a Shift, a list to draw from, or a distribution with SciPy's `rvs`."""
     values, shifts = dict[int, np.ndarray](), dict[int, np.ndarray]()
@@ -36,11 +31,7 @@ def action_of(table: Table, settings: Mapping[str, Any], size: tuple[int, int], 
         position = variable(table, name)
         column = table.columns[position]
         if isinstance(setting, Shift):
-            if column.levels or not isinstance(setting.amount, Real) or not np.isfinite(setting.amount):
-                raise InputError(
-                    f"A Shift adds a finite number to a numeric variable. Set {name!r} to a value instead."
-                )
-            shifts[position] = np.array(float(setting.amount))
+            shifts[position] = np.array(amount_of(column, setting))
         elif hasattr(setting, "rvs"):
             values[position] = column.encode(setting.rvs(size=size, random_state=rng))
         elif np.ndim(setting):
@@ -55,9 +46,12 @@ def action_of(table: Table, settings: Mapping[str, Any], size: tuple[int, int], 
 
 def after(paths: Paths, chosen: np.ndarray, cases: Cases, action: Action, rng: np.random.Generator) -> Cases:
     """The rows after an action that has one world."""
-    everything = range(paths.size)
-    worlds = Worlds(paths, chosen, cases, action, action.reach(paths, everything)[chosen], rng)
-    return with_values(cases, {j: worlds[j][0] for j in everything})
+    everything, corrections = range(paths.size), corrections_for(paths, [*action.values, *action.shifts])
+    worlds = Worlds(
+        paths, chosen, cases, action, corrections.reach(action.values.keys(), everything)[chosen], rng, corrections
+    )
+    times = [bool(column.event) for column in paths.table.columns]
+    return with_values(cases, {j: worlds[j][0].clip(0) if times[j] else worlds[j][0] for j in everything})
 
 
 def dataset(table: Table, values: np.ndarray, dims: list[str], warnings: list[str]) -> xr.Dataset:
@@ -89,7 +83,9 @@ def intervene(paths: Paths, settings: dict[str, Any], given: dict[str, Any], cou
     rng = paths.draws.generator("do", sorted(settings), sorted(given))
     acted_on = [variable(table, name) for name in settings]
     cases = observed(paths.rows, acted_on)
-    untouched = set(table.names) - {table.names[j] for j in np.flatnonzero(paths.below(acted_on).any(0))}
+    untouched = set(table.names) - {
+        table.names[j] for j in np.flatnonzero(corrections_for(paths, acted_on).order.later.any(0))
+    }
     early = {name: value for name, value in given.items() if name in untouched or name not in table.names}
     late = {name: value for name, value in given.items() if name not in early}
     size = (len(chosen), max(-(-count // len(chosen)), _TRIES * bool(late)))

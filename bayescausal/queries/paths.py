@@ -1,17 +1,19 @@
 """What leads to what in each joint draw, and an order in which to solve the equations of many graphs at once."""
 
-from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Hashable, Iterator
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayescausal.graphs.constraints import Constraints
+from bayescausal.queries.bootstrap import Bootstrap
 from bayescausal.queries.draws import Draws
 from bayescausal.specs.responses.bounded import Bounded
 from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.spec import Equation, Spec
 
-_REMEMBERED = 32
+_REMEMBERED, _KEPT = 32, 4
 
 
 class Batch(NamedTuple):
@@ -40,8 +42,10 @@ def is_straight(equation: Equation) -> bool:
 class Paths:
     """Masks are (draws, variables). Lagged columns can be sources, but are never reached."""
 
-    def __init__(self, draws: Draws) -> None:
-        self.draws, self.weighing = draws, draws.weighing
+    def __init__(self, draws: Draws, constraints: Constraints | None = None) -> None:
+        """`constraints` come with graphs that were searched for, whose missing edges may be too small to see."""
+        self.draws, self.weighing, self.constraints = draws, draws.weighing, constraints
+        self._kept: dict[Hashable, Any] = {}
         self.rows, self.table = draws.models.rows, draws.models.table
         self.size, self._columns = draws.units.shape[1], len(self.rows.names)
         graphs, self._graph_of = np.unique(draws.graphs, return_inverse=True)
@@ -58,8 +62,18 @@ class Paths:
                 row[: len(parents)] = parents
             self._parents[:, variable] = padded[which]
         self.confounded = np.array([bool(unit.hidden) for unit in units])[places][self._graph_of]
-        self.alone = np.array([len(unit.members) == 1 for unit in units])[places][self._graph_of]
         self._reached = lru_cache(_REMEMBERED)(self._spread)
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.rows, len(self.draws), self.draws.generator("bootstrap"))
+
+    def remember[T](self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Among the last few keys."""
+        self._kept[key] = self._kept.pop(key) if key in self._kept else compute()
+        if len(self._kept) > _KEPT:
+            del self._kept[next(iter(self._kept))]
+        return self._kept[key]
 
     @property
     def has_parents(self) -> np.ndarray:

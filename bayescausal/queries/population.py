@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescausal.data.events import is_unfinished
 from bayescausal.data.reading import read_table
 from bayescausal.data.table import Column, Table, record_name, sides_of
 from bayescausal.errors import DataError, InputError
@@ -89,7 +90,7 @@ def supplied(table: Table, frame: pd.DataFrame) -> Cases:
         if column.lag and np.isnan(values[position]).any():
             raise DataError(f"The rows need the earlier values {column.name!r}, as in posterior.table.frame().")
     if table.censored.size:
-        _fill_censored(table, values[:, 0].T)
+        _fill_censored(table, values[:, 0].T, frame)
     group = np.zeros(count, int)
     if groups := table.group_column:
         if groups.name not in frame or frame[groups.name].isna().any():
@@ -99,12 +100,20 @@ def supplied(table: Table, frame: pd.DataFrame) -> Cases:
     return Cases(values, group[None], nothing, nothing, np.ones((1, count)), np.arange(count)[None])
 
 
-def _fill_censored(table: Table, rows: np.ndarray) -> None:
-    """A censored cell takes the median imputation of the most similar fitted row on its side of the limit."""
+def _fill_censored(table: Table, rows: np.ndarray, frame: pd.DataFrame) -> None:
+    """A censored cell takes the median imputation of the most similar fitted row on its side of the limit.
+
+    Where each row has a limit of its own, it lies as far beyond that.
+    """
     from scipy.spatial import KDTree
 
     centre, spread = np.nanmean(table.values, 0), np.nanstd(table.values, 0)
     sides = sides_of(table.columns, rows)
+    for position, column in enumerate(table.columns):
+        if column.event and column.event[0] in frame:
+            cells, value = frame[column.event[0]], column.event[1]
+            is_lower = is_unfinished(cells, None if cells.dtype == bool and value not in (0, 1) else value, column.name)
+            sides[:, position] = is_lower & ~np.isnan(rows[:, position])
 
     def points(values: np.ndarray) -> np.ndarray:
         return np.nan_to_num((values - centre) / np.where(spread > 0, spread, 1))
@@ -115,7 +124,9 @@ def _fill_censored(table: Table, rows: np.ndarray) -> None:
         medians, fitted = np.median(table.imputations_of(position), 0), table.sides(position)[unknown]
         for side in {-1, 1}.intersection(fitted):
             tree, asked = KDTree(points(table.values[unknown][fitted == side])), sides[:, position] == side
-            rows[asked, position] = medians[fitted == side][tree.query(wanted[asked])[1]]
+            nearest = tree.query(wanted[asked])[1]
+            beyond = (medians - table.limits(position)[unknown])[fitted == side][nearest]
+            rows[asked, position] += beyond
 
 
 def variable(table: Table, name: Any) -> int:
@@ -154,6 +165,13 @@ def meets(column: Column, values: np.ndarray, condition: Any) -> np.ndarray:
         far if end in (None, far) else code(column, end) for end, far in zip(condition, (-np.inf, np.inf), strict=True)
     )
     return (values >= low) & (values <= high)
+
+
+def in_words(condition: Any) -> str:
+    if not isinstance(condition, tuple):
+        return str(condition)
+    low, high = (f"{end:.6g}" if isinstance(end, float) else end for end in condition)
+    return f"up to {high}" if low is None else f"{low} or above" if high is None else f"{low} to {high}"
 
 
 def column_in(table: Table, cases: Cases, name: str) -> tuple[Column, np.ndarray]:

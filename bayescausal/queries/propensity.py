@@ -11,7 +11,8 @@ from scipy.special import expit
 from bayescausal.errors import InputError
 from bayescausal.graphs.criteria import backdoor_failure
 from bayescausal.queries.arms import FEWEST_IN_ARM, arm_of, calibrated, overlap_warning
-from bayescausal.queries.covariates import Ridge, bootstrap_noise, estimator_worth, features, logistic
+from bayescausal.queries.correction.censoring import observed_outcomes
+from bayescausal.queries.covariates import Ridge, features, logistic
 from bayescausal.queries.effect import Effect
 from bayescausal.queries.intervals import equal_tailed
 from bayescausal.queries.paths import Paths
@@ -86,20 +87,17 @@ def propensity(paths: Paths, question: Question, model: Effect, adjust: Any) -> 
     cases = cases.where(kept)
     target = subgroup(paths.table, cases, question.among)
     study = _Study(features(rows, cases, columns), arms[1], target, cases.weight[0])
-    outcome = question.readout.of(cases.values[question.outcome, 0])
+    outcome = observed_outcomes(paths, question.readout, [question.cause], cases, columns)
     results = {
         "weighting": study.by_weighting(outcome),
         "matching": study.by_regression(outcome, study.matches),
         "doubly robust": study.by_regression(outcome, [arm.weights for arm in study.arms]),
     }
-    rng, residual = paths.draws.generator("propensity", cause), Ridge(study.design, study.weight).residuals(outcome)
-    worth = estimator_worth(
-        rows, cases, [question.cause, question.outcome, *columns], arms[1] - study.chances[1], residual
-    )
-    draws = {
-        name: (estimate + bootstrap_noise(influence[None], cases, worth, len(model.draws), rng)[0]) / question.per
-        for name, (estimate, influence) in results.items()
-    }
+    bootstrap, source, residual = paths.bootstrap, cases.source[0], Ridge(study.design, study.weight).residuals(outcome)
+    worth = bootstrap.worth(source, [question.cause, question.outcome, *columns], arms[1] - study.chances[1], residual)
+    estimates, influences = zip(*results.values(), strict=True)
+    noise = bootstrap.noise(bootstrap.pooled(np.transpose(influences), np.ones(len(source)), source)) / np.sqrt(worth)
+    draws = dict(zip(results, (estimates + noise).T / question.per, strict=True))
     balance = _balance(rows, cases, columns, study)
     unsupported = float(study.shares @ (study.arms[0].unsupported | study.arms[1].unsupported))
     warnings += filter(None, [overlap_warning(unsupported, cause)])

@@ -1,35 +1,66 @@
 """A question about an effect, checked and put in the table's own terms."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayescausal.data.table import Column, Table
+from bayescausal.data.table import Column
 from bayescausal.errors import InputError, unknown_name
+from bayescausal.queries.horizons import horizon_of
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import code, mapping, variable
-from bayescausal.queries.worlds import Readout
+from bayescausal.queries.readouts import Readout, level_scores
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.scales import Scale
 
 KINDS = ("total", "controlled direct", "natural direct", "natural indirect")
+SCALES = ("difference", "ratio", "odds")
+
+
+@dataclass(frozen=True)
+class Shift:
+    """Add an amount to whatever the variable would have been."""
+
+    amount: float
+
+
+class Contrast(NamedTuple):
+    cause: int
+    control: float
+    treated: float
+    is_shift: bool = False  # the two are amounts that are added
 
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    cause: int
+    contrasts: tuple[Contrast, ...]  # the causes that are set together
     readout: Readout
-    control: float
-    treated: float
-    per: float = 1.0  # the contrast is divided by this
+    per: float = 1.0  # the effect is divided by this
     kind: str = "total"
     mediators: tuple[int, ...] = ()  # of a natural effect; none means all
     holding: Mapping[int, float] = field(default_factory=dict)  # of a controlled effect; none means all, as observed
     among: Mapping[str, Any] = field(default_factory=dict)
-    graph_is_given: bool = False  # by the user, alone or among a few
+    scale: str = "difference"
+
+    @property
+    def causes(self) -> list[int]:
+        return [each.cause for each in self.contrasts]
+
+    @property
+    def cause(self) -> int:
+        """The first, as for `control` and `treated`."""
+        return self.contrasts[0].cause
+
+    @property
+    def control(self) -> float:
+        return self.contrasts[0].control
+
+    @property
+    def treated(self) -> float:
+        return self.contrasts[0].treated
 
     @property
     def outcome(self) -> int:
@@ -39,7 +70,8 @@ class Question:
         """The draws whose graph lets this effect differ from zero."""
         below, named = paths.below([self.cause]), [*self.mediators, *self.holding]
         if self.kind == "total":
-            return below[:, self.outcome]
+            changed = [each.cause for each in self.contrasts if each.control != each.treated] or self.causes
+            return paths.below(changed, [each.cause for each in self.contrasts if not each.is_shift])[:, self.outcome]
         if self.kind == "natural indirect":
             between = below & paths.above([self.outcome], [self.cause])
             between[:, [self.cause, self.outcome]] = False
@@ -49,25 +81,73 @@ class Question:
         return paths.parents(self.outcome)[:, self.cause]
 
 
-def level_scores(column: Column) -> np.ndarray:
-    """Levels count as the numbers that they are, or else as their positions."""
-    numeric = all(isinstance(level, Real) for level in column.levels)
-    return np.array(column.levels if numeric else range(len(column.levels)), float)
-
-
-def readout_of(table: Table, outcome: Any, level: Any = None) -> Readout:
-    position = variable(table, outcome)
-    column = table.columns[position]
+def readout_of(rows: Rows, outcome: Any, level: Any = None, horizon: Any = None, causes: Sequence[int] = ()) -> Readout:
+    position = variable(rows.table, outcome)
+    column = rows.table.columns[position]
     if level is not None:
         if not column.levels:
             raise InputError(f"{column.name!r} is a number and has no levels. Leave out level=.")
-        return Readout(position, np.eye(len(column.levels))[int(code(column, level))])
+        if horizon is None:
+            return Readout(position, np.eye(len(column.levels))[int(code(column, level))])
+    if horizon is not None or column.event:
+        return Readout(position, horizon=horizon_of(rows, position, horizon, causes))
     if column.kind == "categorical":
         raise InputError(
             f"{column.name!r} is categorical, so it has no mean. Ask for the probability of one of its levels with "
             f"level=: {', '.join(map(repr, column.levels[:20]))}."
         )
     return Readout(position, level_scores(column) if column.levels else None)
+
+
+def amount_of(column: Column, shift: Shift) -> float:
+    if column.levels or not isinstance(shift.amount, Real) or not np.isfinite(shift.amount):
+        raise InputError(f"A Shift adds a finite number to a numeric variable. Set {column.name!r} to a value instead.")
+    return float(shift.amount)
+
+
+def contrast_of(scale: Scale, position: int, control: Any, treated: Any) -> tuple[Contrast, float]:
+    """And the number of units that it is divided by."""
+    if not any(isinstance(each, Shift) for each in (control, treated)):
+        low, high, per = doses_of(scale, control, treated)
+        return Contrast(position, low, high), per
+    if not all(isinstance(each, Shift | None) for each in (control, treated)):
+        raise InputError("A Shift is compared with the rows as they are, or with another Shift. Leave out the value.")
+    low, high = (0.0 if each is None else amount_of(scale.column, each) for each in (control, treated))
+    return Contrast(position, low, high, is_shift=True), 1.0
+
+
+def _by_cause(given: Any, names: list[str], keyword: str) -> list[Any]:
+    if isinstance(given, Mapping):
+        for name in map(str, given):
+            if name not in names:
+                raise InputError(f"In {keyword}: {unknown_name('cause', name, names)}")
+        return [mapping(given, keyword).get(name) for name in names]
+    if not isinstance(given, list | tuple) or len(names) == 1 != len(given):
+        return [given] * len(names)
+    if len(given) != len(names):
+        raise InputError(f"{keyword} needs one value for each of the {len(names)} causes, or a dict by cause.")
+    return list(given)
+
+
+def _contrasts(rows: Rows, cause: Any, control: Any, treated: Any) -> tuple[list[Contrast], float]:
+    """One that changes something comes first."""
+    names = [str(name) for name in (cause if isinstance(cause, list | tuple) else [cause])]
+    if not names or len({*names}) < len(names):
+        raise InputError("Name one cause, or a list of different ones.")
+    positions = [variable(rows.table, name) for name in names]
+    doses = zip(positions, _by_cause(control, names, "control"), _by_cause(treated, names, "treated"), strict=True)
+    found, pers = zip(*(contrast_of(rows.scales[j], j, low, high) for j, low, high in doses), strict=True)
+    return sorted(found, key=lambda each: each.control == each.treated), pers[0] if len(pers) == 1 else 1.0
+
+
+def _check_scale(rows: Rows, readout: Readout, scale: Any) -> None:
+    if scale not in SCALES:
+        raise InputError(unknown_name("scale", scale, SCALES))
+    name, sample = rows.names[readout.position], rows.scales[readout.position].sample
+    if scale == "odds" and not readout.is_probability:
+        raise InputError(f"Odds need a probability. Name one level of {name!r} with level=, or use scale='ratio'.")
+    if scale == "ratio" and readout.of(sample).min() < 0:
+        raise InputError(f"{name!r} takes negative values, so a ratio of its means has no meaning. Leave out scale=.")
 
 
 def doses_of(scale: Scale, control: Any, treated: Any) -> tuple[float, float, float]:
@@ -110,14 +190,19 @@ def ask(
     kind: str = "total",
     mediators: Any = None,
     holding: Any = None,
-    graph_is_given: bool = False,
+    scale: str = "difference",
+    horizon: Any = None,
 ) -> Question:
-    table = rows.table
-    position, readout = variable(table, cause), readout_of(table, outcome, level)
-    if position == readout.position:
-        raise InputError(f"{str(cause)!r} is both the cause and the outcome. Name two different variables.")
+    table, (contrasts, per) = rows.table, _contrasts(rows, cause, control, treated)
+    causes = [each.cause for each in contrasts]
+    readout = readout_of(rows, outcome, level, horizon, causes)
+    if readout.position in causes:
+        raise InputError(f"{str(outcome)!r} is both the cause and the outcome. Name two different variables.")
     if kind not in KINDS:
         raise InputError(unknown_name("kind of effect", kind, KINDS))
+    if kind != "total" and (len(contrasts) > 1 or contrasts[0].is_shift):
+        raise InputError("Direct and indirect effects compare two values of one cause. Leave out kind=.")
+    _check_scale(rows, readout, scale)
     names = [] if mediators is None else list(mediators) if isinstance(mediators, list | tuple | set) else [mediators]
     through = tuple(sorted({variable(table, name) for name in names}))
     held = {variable(table, name): value for name, value in mapping(holding, "holding").items()}
@@ -125,8 +210,7 @@ def ask(
         raise InputError("mediators= goes with a natural direct or indirect effect. To fix them, use holding=.")
     if held and kind != "controlled direct":
         raise InputError("holding= goes with kind='controlled direct'.")
-    if {position, readout.position} & {*through, *held}:
+    if {*causes, readout.position} & {*through, *held}:
         raise InputError("The cause and the outcome cannot be mediators. Name the variables between them.")
-    doses = doses_of(rows.scales[position], control, treated)
     held = {j: code(table.columns[j], value) for j, value in held.items()}
-    return Question(position, readout, *doses, kind, through, held, mapping(among, "among"), graph_is_given)
+    return Question(tuple(contrasts), readout, per, kind, through, held, mapping(among, "among"), scale)

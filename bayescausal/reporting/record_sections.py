@@ -31,7 +31,7 @@ def extent(posterior: Posterior) -> str:
     table, source = posterior.table, posterior.call.source
     groups = f" in {len(table.group_labels)} groups" if table.group_labels else ""
     variables = f"{len(table.names)} variable{'s' * (len(table.names) > 1)}"
-    return f"{len(table.values):,} rows of {variables}{groups}{f', from {source}' if source else ''}"
+    return f"{table.row_count:,} rows of {variables}{groups}{f', from {source}' if source else ''}"
 
 
 def data(posterior: Posterior) -> Iterator[Block]:
@@ -44,6 +44,7 @@ def data(posterior: Posterior) -> Iterator[Block]:
     for at, name in enumerate(table.names):
         column, cells = table.columns[at], table.values[:, at]
         levels = ", ".join(map(str, column.levels[:6])) + ", …" * (len(column.levels) > 6)
+        cells = table.last_seen(at) if column.event else cells
         ends = np.nanmin(cells), np.nanmax(cells)
         values = levels or " to ".join(f"{end:.0f}" if 1e3 <= abs(end) < 1e9 else f"{end:.3g}" for end in ends)
         counts = {"missing": np.isnan(cells) & (table.sides(at) == 0), "censored": table.sides(at) != 0}
@@ -78,7 +79,12 @@ def assumptions(posterior: Posterior) -> Iterator[Block]:
         "Hidden variables act along straight lines, and each of their indicators has an error of its own.": any(
             unit.is_layered for unit in units
         ),
-        "Rows are independent of one another.": not has_lags and table.independent_share == 1,
+        "Rows are independent of one another.": not has_lags
+        and table.independent_share == 1
+        and table.clusters is None,
+        "Clusters are independent of one another, and do not act on each other.": table.clusters is not None,
+        "Each row's weight is the inverse of its chance of being in the sample.": table.weights is not None,
+        "Given its causes, when a row was last seen says nothing of when its event comes.": table.follow_up is not None,
         "Rows are equally spaced in time, and the same laws hold throughout.": has_lags,
         "Unmeasured common causes act only where a graph has one.": has_hidden,
         "Nothing unmeasured causes two of the variables.": not has_hidden,

@@ -324,7 +324,7 @@ class _Search:
         for index in sorted(behind, key=behind.__getitem__):
             unit, (own,) = units[index], self._in_order([units[index]])
             known = [gain for i, gain in self._gains.items() if units[i].members == unit.members]
-            hope = max(known, default=_FIRST_HOPE * len(self.scorer.table.values) * len(unit.members))
+            hope = max(known, default=_FIRST_HOPE * self.scorer.models.rows.total * len(unit.members))
             if hope < _WORTH_FINER or behind[index] > hope + _WORTH_FINER or self.districts.budget <= 0:
                 continue
             specs = self.scorer.models[own]

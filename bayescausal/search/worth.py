@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from bayescausal.data.clusters import cluster_share, column_likeness
 from bayescausal.data.dependence import residual_share
 from bayescausal.graphs.units import Unit
 from bayescausal.inference.copula.gains import Copula
@@ -31,6 +32,8 @@ class RowWorths:
         self._copula, self._table, self._shares = copula, rows.table, copula.precision_shares
         self.is_whole = rows.table.independent_share == self._shares.min() == 1 and not rows.table.imputations.size
         self._own, self._best = cache(self._of_pair), cache(self._of_component)
+        if (clusters := rows.table.clusters) is not None:
+            self._likeness = rows.remember("likeness", lambda: column_likeness(rows.table.values, clusters))
         if not self.is_whole:
             self._is_linked = np.triu(copula.neighbourliness > 0)
             self._components = connected_components(self._is_linked, directed=False)[1]
@@ -38,7 +41,9 @@ class RowWorths:
     def _of_pair(self, first: int, second: int) -> float:
         pair = self._table.values[:, [first, second]]
         seen = (~np.isnan(pair)).all(1).mean() * self._shares[first] * self._shares[second]
-        return float(seen * residual_share(self._table, pair, self._table.groups))
+        if (clusters := self._table.clusters) is not None:
+            return float(seen * cluster_share(clusters, *self._likeness[[first, second]]))
+        return float(seen * residual_share(self._table, pair, slice(None)))
 
     def _of_component(self, label: int) -> float:
         return max(self._own(*pair) for pair in np.argwhere(self._is_linked & (self._components == label)).tolist())

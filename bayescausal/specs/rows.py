@@ -13,6 +13,7 @@ from bayescausal.specs.terms import Basis, Inputs, Product, Term
 
 T = TypeVar("T")
 _STRETCH = 2**14  # rows
+_ALWAYS_KEPT = 0.95  # a quantile of the weights; a few huge ones must not thin all other rows away
 
 
 class Rows:
@@ -27,14 +28,19 @@ class Rows:
         self._gaps = missing.copy()  # the cells that are missing at random, as censored ones are not
         for j in np.unique(table.censored[:, 1]):
             self._gaps[:, j] &= table.sides(j) == 0
-        self.scales = tuple(Scale(j, column, self._fair_sample(j)) for j, column in enumerate(table.columns))
+        self._row_weights = table.row_weights
+        self.total = float(self._row_weights.sum())
+        self.scales = tuple(
+            Scale(j, column, self._fair_sample(j), self._row_weights[~self._gaps[:, j]])
+            for j, column in enumerate(table.columns)
+        )
         self.observed_share, self.ungapped_share = 1 - missing.mean(0), 1 - self._gaps.mean(0)
         source, values, weight = _completed(table, missing)
         regime = _regimes(table)[source]
         order = np.random.default_rng(0).permutation(len(source))
         order = order[np.argsort(regime[order], kind="stable")]
         self.source = source[order]  # each row's position in the table
-        self.values, self.weight = np.asfortranarray(values[order]), weight[order]
+        self.values, self.weight = np.asfortranarray(values[order]), weight[order] * self._row_weights[self.source]
         self.regime_starts = np.flatnonzero(np.diff(regime[order], prepend=-1))
         self.groups = table.groups[self.source]
         self.was_set, self.was_shifted = table.was_set[self.source], table.was_shifted[self.source]
@@ -57,8 +63,14 @@ class Rows:
         return self._remembered[key]
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """The places of up to that many of the table's rows, in its order, each with one of its imputations."""
-        size = len(self.table.values)
+        """The places of up to that many of the table's rows, in its order, each with one of its imputations.
+
+        Weighted rows are thinned in proportion, so that those left are a plain sample of the population.
+        """
+        size, weights = len(self.table.values), self._row_weights
+        if np.ptp(weights):
+            chances = weights * min(count / self.total, 1 / np.quantile(weights, _ALWAYS_KEPT))
+            return self.places[np.sort(rng.permutation(np.flatnonzero(rng.random(size) < chances))[:count])]
         return self.places[np.sort(rng.choice(size, min(count, size), replace=False))]
 
     @cached_property

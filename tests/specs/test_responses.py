@@ -17,7 +17,7 @@ from bayescausal.specs.responses.inflated import Inflated
 from bayescausal.specs.responses.noises import GeneralisedGaussian, Laplace, Mixture, StudentT
 from bayescausal.specs.scales import Scale
 
-SCALE = Scale(0, Column("y", "continuous"), np.random.default_rng(0).gamma(3, 2, 300))
+SCALE = Scale(0, Column("y", "continuous"), np.random.default_rng(0).gamma(3, 2, 300), np.ones(300))
 KNOTS = warp_knots(SCALE, 17)
 NOISES = [
     (Mixture(1), 0),

@@ -28,7 +28,7 @@ class Screen:
         rows, settings = models.rows, models.settings
         chosen = (chosen_mechanisms(settings.mechanisms_of(name)) for name in rows.table.names)
         curved = any(mechanism.name != "linear" for mechanisms in chosen for mechanism in mechanisms)
-        self.row_count, self._fineness = len(rows), fineness(models)[order]
+        self.row_count, self._fineness = len(rows) * rows.total / len(rows.table.values), fineness(models)[order]
         self.features = features = Features(rows, order, curved)
         columns = [rows.table.columns[position] for position in order[: len(rows.table.names)]]
         self.is_measured = [column.is_measured for column in columns]

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from bayescausal.priors.node import cosines_of, curve_terms
 from bayescausal.search.screen.regressions import Basis, Design
 from bayescausal.specs.rows import Rows
+from bayescausal.specs.scales import evenly
 from bayescausal.specs.terms import Inputs
 
 _CURVE_WIDTHS = np.array([0.5, 0.35, 0.2, 0.1, 0.06])  # prior standard deviations, as are the next two
@@ -32,9 +33,11 @@ class Features:
     def __init__(self, rows: Rows, order: list[int], curved: bool) -> None:
         """`order` lists the table's columns as the search numbers them."""
         once = np.sort(np.unique(rows.source, return_index=True)[1])
+        if np.ptp(weights := rows.table.row_weights):
+            once = once[evenly(weights[rows.source[once]], len(once))]
         shuffled = once[np.random.default_rng(0).permutation(len(once))]
         kept = shuffled[: _MOST_CELLS // len(order) // (8 if curved else 1)]
-        self._worth = len(once) / len(kept)
+        self._worth = rows.total / len(kept)
         variables = order[: len(rows.table.names)]
         self._groups = rows.groups[kept]
         self._was_set, self._was_shifted = rows.was_set[kept][:, variables], rows.was_shifted[kept][:, variables]

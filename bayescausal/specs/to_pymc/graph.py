@@ -9,6 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayescausal.data.table import Table
+from bayescausal.errors import InputError
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.units import Unit
 from bayescausal.specs.arrays import Array
@@ -28,6 +29,11 @@ from bayescausal.specs.to_pymc.parameters import Parameters, dimension, paramete
 def build_model(
     table: Table, graph: Graph, specs_of: Callable[[Unit], Sequence[Spec]], hidden_values: bool
 ) -> pm.Model:
+    if table.weights is not None or table.counts is not None:
+        raise InputError(
+            "A PyMC model has one observation for each row, so it cannot hold sampling weights, or counts that add up "
+            "to more than 20,000. Build it without them."
+        )
     units = units_of(graph, table)
     with pm.Model(coords={"row": table.row_labels}) as model:
         builder = _Builder(model, table, hidden_values)
@@ -140,7 +146,7 @@ class _Builder:
         )
         if sides[missing].any():
             unobserved = self.model[f"{safe(column.name)}_unobserved"]
-            keep_beyond(self.model, unobserved, column.limits(sides[missing]), sides[missing])
+            keep_beyond(self.model, unobserved, self.table.limits(position)[missing], sides[missing])
         self.values[position] = variable.astype("float64")
 
     def _confounded(

@@ -1,0 +1,122 @@
+"""What a variable's residuals are regressed on, for draws in which it has one equation and the same causes move."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescausal.graphs.units import Unit
+from bayescausal.graphs.walks import reachable
+from bayescausal.queries.correction.order import Order
+from bayescausal.queries.covariates import BENDS, INTERCEPT, LINE, bends_of
+from bayescausal.queries.paths import Paths
+from bayescausal.specs.terms import Basis, Constant, Groups, Product
+
+# A faint term's prior standard deviation in standard errors: a search would have seen a larger one.
+_UNSEEN = 3.0
+_MOST_UNSEEN = 0.25  # the share of the error's variance that all of them may explain together, however many they are
+_MOST_PRODUCTS = 400
+
+
+class Regressor(NamedTuple):
+    basis: Basis
+    columns: tuple[int, ...]
+    widths: np.ndarray  # prior standard deviations; NaN where it is as small as a faint term
+    draws: np.ndarray | None = (
+        None  # those that have it, if it is faint; else it is a term of the equation's own causes
+    )
+    is_applied: bool = True  # or else it only stands for a hidden cause
+    is_centred: bool = False  # a hidden cause confounds it, so the rows give only its doubt
+
+
+class Plan(NamedTuple):
+    regressors: list[Regressor]  # the equation's own first
+    moving: list[int]  # its own causes that move, and whose slopes the rows can give
+    instruments: list[int]  # for the last of those
+    is_confounded: bool  # and has no instrument, so the model alone speaks for its own causes
+
+    def widths(self, rows: float) -> np.ndarray:
+        widths = np.concatenate([each.widths for each in self.regressors])
+        unseen = min(_UNSEEN**2 / rows, _MOST_UNSEEN / max(1, np.isnan(widths).sum()))
+        return np.nan_to_num(widths, nan=np.sqrt(unseen))
+
+
+def is_two_valued_or_named(paths: Paths, column: int) -> bool:
+    scale = paths.rows.scales[column]
+    return scale.distinct == 2 or scale.column.kind == "categorical"
+
+
+def tied_to(unit: Unit, variable: int, ancestors: Collection[int]) -> set[int]:
+    """The members among those whose errors a chain of hidden causes ties to the variable's, or all of a loop."""
+    groups = [unit.members] if unit.is_loop else [{*each} & {*ancestors, variable} for each in unit.hidden]
+    return reachable([variable], lambda j: [k for each in groups if j in each for k in each]) - {variable}
+
+
+class Planner:
+    def __init__(self, paths: Paths, order: Order, variable: int, mediators: Collection[int]) -> None:
+        """`mediators` may have faint edges into the variable even though they move."""
+        self._paths, self._order, self._variable = paths, order, variable
+        self._before = order.others_before(variable)
+        self._before[:, : paths.size] &= ~order.later | np.isin(range(paths.size), [*mediators])
+
+    def _line(self, column: int, width: float, **roles: object) -> Regressor:
+        line = self._paths.rows.scales[column].line
+        return Regressor(line, (column,), np.full(line.width, width), **roles)  # type: ignore[arg-type]
+
+    def _bends(self, column: int, **roles: object) -> list[Regressor]:
+        basis = bends_of(self._paths.rows, column)
+        return [Regressor(basis, (column,), np.array(BENDS[: basis.width]), **roles)] if basis else []  # type: ignore[arg-type]
+
+    def plan(self, unit: Unit, chosen: np.ndarray, tied: set[int]) -> Plan:
+        paths, order, variable = self._paths, self._order, self._variable
+        causes = dict(zip(unit.members, unit.parents, strict=True))
+        parents = list(causes[variable])
+        moving = [j for j in parents if j < paths.size and order.later[chosen[0], j]]
+        faint = {
+            a: mask for a, each in order.faint.items() if a not in parents and (mask := each[chosen, variable]).any()
+        }
+        # Given these, the variable's error says nothing of any other cause (Tian and Pearl 2002).
+        shield = tied.union(*(causes[j] for j in tied)) - {variable}
+        is_confounded, instruments = not shield.isdisjoint([*moving, *faint]), list[int]()
+        if is_confounded:
+            is_below = np.pad(paths.below(tied)[chosen].any(0), (0, len(paths.table.columns) - paths.size))
+            instruments = [j for j in shield if not is_below[j] and j not in parents]
+            lost, parents = [j for j in moving if is_below[j]], [j for j in parents if not is_below[j]]
+            moving, shield = [j for j in moving if j not in lost], set()
+            is_exact = paths.constraints is None and not unit.is_loop and len(lost) == 1
+            if is_exact and instruments and paths.rows.scales[lost[0]].line.width == 1:
+                moving, parents, is_confounded = moving + lost, parents + lost, False
+            else:
+                instruments = []
+        else:
+            is_below = np.zeros(len(paths.table.columns), bool)
+        own = [Regressor(Constant(), (), np.array([INTERCEPT]))]
+        if groups := len(paths.table.group_labels):
+            own.append(Regressor(Groups(groups), (), np.full(groups, LINE)))
+        for j in [*(j for j in parents if j not in moving), *sorted(shield - {*parents})]:
+            own += [self._line(j, LINE, is_applied=j in parents), *self._bends(j, is_applied=j in parents)]
+        own += [self._line(j, LINE) for j in moving]
+        others = self._before[chosen]
+        others[:, [*causes[variable], *shield]] = False
+        if len(unit.members) > 1:
+            others[:, : paths.size] &= ~paths.below(unit.members)[chosen]
+        weak = [self._line(a, LINE, draws=mask, is_centred=bool(is_below[a])) for a, mask in faint.items()]
+        weak += [self._line(j, np.nan, draws=others[:, j]) for j in np.flatnonzero(others.any(0)).tolist()]
+        found = [*own, *weak, *([] if instruments else self._products([*own[1:], *weak]))]
+        return Plan(sorted(found, key=lambda each: each.draws is not None), moving, instruments, is_confounded)
+
+    def _products(self, regressors: list[Regressor]) -> list[Regressor]:
+        """Each value of a discrete cause has a regression of its own, so that its effect may differ between rows."""
+        found: list[Regressor] = []
+        usable = [each for each in regressors if each.is_applied and not each.is_centred]
+        for cause in (a for a in self._order.acted_on if is_two_valued_or_named(self._paths, a)):
+            first = next((each for each in usable if each.columns == (cause,)), None)
+            usable = [each for each in usable if each is not first]
+            for second in usable if first else ():
+                assert first
+                masks = [each.draws for each in (first, second) if each.draws is not None]
+                is_line = not masks and second.basis.is_straight
+                widths = np.full(first.basis.width * second.basis.width, LINE if is_line else np.nan)
+                draws = np.all(masks, 0) if masks else None
+                found.append(Regressor(Product(first.basis, second.basis), (cause, *second.columns), widths, draws))
+        return found if sum(len(each.widths) for each in found) <= _MOST_PRODUCTS else []
