@@ -15,8 +15,9 @@ from bayescausal.errors import InputError, unknown_name
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.queries.effect import Effect
 from bayescausal.queries.intervals import equal_tailed
-from bayescausal.queries.population import variable
-from bayescausal.queries.question import Shift
+from bayescausal.queries.population import label, variable
+from bayescausal.queries.question import Shift, doses_of
+from bayescausal.queries.subgroups import Subgroups
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -52,11 +53,14 @@ class _Questions:
         self._cause, self._outcome = map(str, job.given["words"][1:] or EXAMPLE_PAIR)
         self._prob = job.given["interval"] or 0.9
         self._labels = {*posterior.table.group_labels, *(each for c in posterior.table.columns for each in c.levels)}
-        self.effects: list[Effect] = []  # those worked out, for the report
+        self.effects: list[Effect | Subgroups] = []  # those worked out, for the report
 
     def contrast(self) -> _Answer:
-        found = self._posterior.effect(self._cause, self._outcome, **self._keywords())
+        found = self._posterior.effect(outcome=self._outcome, **self._keywords() | self._causes())
         self.effects.append(found)
+        if isinstance(found, Subgroups):
+            tables = found.summary(self._prob).rename_axis("subgroup").reset_index(), found.contrasts(self._prob)
+            return [found.description, *map(self._headed, tables), " ".join(found.remarks)], found.to_dict(self._prob)
         blocks: list[Block] = [" ".join(found.finding)]
         answer = found.to_dict(self._prob)
         if self._prob != 0.9:
@@ -74,6 +78,54 @@ class _Questions:
             )
             blocks += [lead, self._headed(table)]
         return blocks, answer
+
+    def _causes(self) -> dict[str, Any]:
+        """The cause and its two values, with any others that change together with it."""
+        first = {name: self._value(text) for name, text in self._job.picked("control", "treated").items()}
+        if self._given["add"] is not None:
+            first["treated"] = Shift(self._given["add"])
+        if not (others := {name: self._condition(text) for name, text in self._given["together"] or ()}):
+            return {"cause": self._cause, **first}
+        if not all(isinstance(pair, tuple) for pair in others.values()):
+            raise InputError("--together takes each cause's value before and after, as in dose=0..10.")
+        control, treated = (
+            [first.get(name), *(pair[k] for pair in others.values())] for k, name in enumerate(("control", "treated"))
+        )
+        return {
+            "cause": [self._cause, *(name for name, _ in self._given["together"])],
+            "control": control,
+            "treated": treated,
+        }
+
+    def survival(self) -> _Answer:
+        keywords, times = self._keywords(), self._given["times"] and [number(time) for time in self._given["times"]]
+        rows = self._posterior.paths(self._cause).rows
+        scale = rows.scales[variable(rows.table, self._cause)]
+        coded = doses_of(scale, keywords.get("control"), keywords.get("treated"))[:2]
+        doses = [label(scale.column, dose) for dose in coded]
+        curves = [
+            self._posterior.survival(self._outcome, {self._cause: dose}, times, among=keywords.get("among"))
+            for dose in doses
+        ]
+        table = pd.DataFrame(
+            {"dose": dose, "time": time, **self._figures(draws)}
+            for dose, curve in zip(doses, curves, strict=True)
+            for time, draws in zip(curve["time"].values, curve.values.T, strict=True)
+        )
+        warnings = " ".join(dict.fromkeys(curve.attrs["warnings"] for curve in curves)).strip()
+        lead = (
+            f"This is the share whose {self._outcome} lasts beyond each time, when {self._cause} is set to each dose."
+        )
+        answer = {"cause": self._cause, "outcome": self._outcome, "curve": table, "warnings": warnings}
+        return [f"{lead} {warnings}", self._headed(table)], answer
+
+    def row_effects(self) -> _Answer:
+        keywords = self._keywords()
+        drawn = self._posterior.row_effects(self._cause, self._outcome, keywords.pop("population", None), **keywords)
+        low, high = np.quantile(drawn.values, [(1 - self._prob) / 2, (1 + self._prob) / 2], 0)
+        table = pd.DataFrame({"row": drawn["row"].values + 1, "mean": drawn.values.mean(0), "low": low, "high": high})
+        lead = f"This is the effect of {self._cause} on {drawn.attrs['measure']}, in rows like each."
+        return [lead, self._headed(table)], {"cause": self._cause, "outcome": self._outcome, "row_effects": table}
 
     def dose_response(self) -> _Answer:
         doses = self._given["doses"] and [self._value(dose) for dose in self._given["doses"]]
@@ -159,7 +211,7 @@ class _Questions:
     def _keywords(self) -> dict[str, Any]:
         """The parser has let through only those that the question takes."""
         picked = self._job.picked
-        keywords = picked("population", "mediators", "adjust")
+        keywords = picked("population", "mediators", "adjust", "scale", "by", "horizon")
         keywords |= {name: self._value(text) for name, text in picked("control", "treated", "level").items()}
         keywords |= {name: text.replace("-", " ") for name, text in picked("kind").items()}
         for flag, read in (("among", self._condition), ("holding", self._value)):

@@ -64,7 +64,9 @@ def add_analysis(parser: ArgumentParser, *, picks_columns: bool = False, searche
     add("--counts", metavar="COLUMN", help="how many identical rows each row stands for")
     add(
         "--censored",
-        **_COLUMN_LIST | {"metavar": "TIME=EVENT"},
+        type=column_list,
+        action="append",
+        metavar="TIME=EVENT",
         help="TIME is a lower bound where EVENT is false; TIME=EVENT,VALUE names the true one; may be repeated",
     )
 

@@ -15,16 +15,19 @@ class Query(NamedTuple):
 _SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
 _CONTRAST = ("control", "treated", "level", "among")
 _OF_MEANS = ("kind", "mediators", "holding", "population", "by_graph", "sensitivity", "interval")
+_OF_EFFECTS = ("scale", "by", "add", "together", "horizon")
 # The first that is asked for is answered. The last needs no flag.
 QUERIES = {
     "counterfactual": Query(("counterfactual",), False, ("do", "shift", "interval")),
     "distribution": Query(("do", "shift", "given"), False, ("interval",)),
     "matrix": Query(("matrix",), False, ("interval",)),
-    "dose_response": Query(("dose_response", "doses"), True, ("among", "level", "interval")),
+    "dose_response": Query(("dose_response", "doses"), True, ("among", "level", "horizon", "interval")),
+    "survival": Query(("survival", "times"), True, ("control", "treated", "among", "interval")),
+    "row_effects": Query(("row_effects",), True, ("control", "treated", "level", "horizon", "population", "interval")),
     "impulse_response": Query(("impulse_response",), True, ("shock", "interval")),
-    "propensity": Query(("propensity",), True, (*_CONTRAST, "adjust")),
+    "propensity": Query(("propensity",), True, (*_CONTRAST, "adjust", "horizon")),
     "necessity": Query(("necessity",), True, _CONTRAST),
-    "contrast": Query((), True, (*_CONTRAST, *_OF_MEANS)),
+    "contrast": Query((), True, (*_CONTRAST, *_OF_MEANS, *_OF_EFFECTS)),
 }
 
 
@@ -32,6 +35,11 @@ def add_queries(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the effect of CAUSE on OUTCOME").add_argument
     add("--control", metavar="VALUE", help="the cause's value before (default: low, or its lower quartile)")
     add("--treated", metavar="VALUE", help="and after")
+    add("--add", type=float, metavar="AMOUNT", help="or add this to the cause in every row")
+    add("--together", **PAIRS, metavar="A=LOW..HIGH", help="other causes that change with it")
+    add("--scale", choices=("difference", "ratio", "odds"), help="of the two means (default: difference)")
+    add("--horizon", type=float, metavar="TIME", help="count a time only up to this")
+    add("--by", metavar="COLUMN", help="an effect for each subgroup, and their contrasts")
     add("--level", metavar="VALUE", help="the level of a discrete outcome whose probability changes")
     add("--among", **PAIRS, metavar="A=VALUE", help="a subgroup; also A=LOW..HIGH and A=THIS|THAT")
     add("--population", metavar="FILE", help="other rows to average over")
@@ -46,6 +54,9 @@ def add_queries(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("other questions about CAUSE and OUTCOME").add_argument
     add("--dose-response", **_SWITCH, help="the outcome's mean at each dose")
     add("--doses", **NAMES, help="the same, at these doses")
+    add("--survival", **_SWITCH, help="the share that lasts beyond each time, under both values of the cause")
+    add("--times", **NAMES, help="the same, at these times")
+    add("--row-effects", **_SWITCH, help="the effect to expect in each row")
     add("--impulse-response", type=count, metavar="STEPS", help="in a time series, the effect over later rows")
     add("--shock", type=float, metavar="SIZE", help="what that adds to the cause, once (default: 1)")
     add("--propensity", **_SWITCH, help="weighting, matching and doubly robust estimates")
@@ -74,6 +85,9 @@ def asked(parser: ArgumentParser, arguments: Namespace) -> str:
         parser.error(f"{asker} is about every variable, so leave out CAUSE and OUTCOME")
     if name == "counterfactual" and not given & {"do", "shift"}:
         parser.error("--counterfactual needs --do or --shift")
+    for flag, rivals in (("add", {"control", "treated"}), ("by", {"by_graph", "sensitivity"})):
+        for rival in sorted(given & rivals) if flag in given else ():
+            parser.error(f"{as_flag(rival)} does not go with {as_flag(flag)}")
     if "interval" in given and not 0 < arguments.interval < 1:
         parser.error("--interval is a probability between 0 and 1, such as 0.9")
     return name

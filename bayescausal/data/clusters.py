@@ -40,7 +40,7 @@ def cluster_sums(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
 def _variance_ratio(values: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, int, float]:
     """Each column's F statistic, the number of clusters, and their size as the analysis of variance counts it."""
     centred, sizes = np.nan_to_num(values - np.nanmean(values, 0)), np.bincount(clusters)
-    rows, count = len(clusters), np.count_nonzero(sizes)
+    rows, count = len(clusters), int(np.count_nonzero(sizes))
     between = (cluster_sums(centred, clusters) ** 2).T @ (1 / np.maximum(sizes, 1))
     total = (centred**2).sum(0)
     within = np.maximum(total - between, 1e-12 * total + 1e-300) / max(rows - count, 1)

@@ -126,10 +126,10 @@ def prepare(
         if not lags:
             labels = _possible_labels(frame, [*others, *names * (not given)], variables, source)
             notes += suspected_clusters(labels, [column.name for column in variables], values)
-    count, weight = (name and frame[name].to_numpy(float)[rows] for name in (design.counts, design.weights))
-    contexts = [group[rows], experiment[rows]]
+    count = None if design.counts is None else frame[design.counts].to_numpy(float)
+    contexts, weight = [group[rows], experiment[rows]], None
     if design.weights is not None:
-        weight = in_effective_rows(weight, count, design.weights, notes)
+        weight = in_effective_rows(frame[design.weights].to_numpy(float)[rows], count, design.weights, notes)
         contexts.append(np.searchsorted(np.quantile(weight, _WEIGHT_CLASSES), weight))
     imputations = impute(variables, values, contexts, seed, unfinished)
     if gaps := np.isnan(values).sum():

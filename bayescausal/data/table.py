@@ -250,10 +250,7 @@ class Table:
         """The inverse of `to_dataset`."""
         description = json.loads(dataset.attrs["table"])
         return cls(
-            columns=tuple(
-                Column(**{name: tuple(each) if isinstance(each, list) else each for name, each in column.items()})
-                for column in description["columns"]
-            ),
+            columns=tuple(map(_column_from, description["columns"])),
             group_labels=tuple(description["group_labels"]),
             independent_share=description["independent_share"],
             in_order=description["in_order"],
@@ -262,3 +259,7 @@ class Table:
             set_aside=tuple((name, reason) for name, reason in description.get("set_aside", ())),
             **{name: dataset[name].to_numpy() for name in _DIMENSIONS if name in dataset},
         )
+
+
+def _column_from(fields: dict[str, Any]) -> Column:
+    return Column(**fields | {name: tuple(each) for name, each in fields.items() if isinstance(each, list)})

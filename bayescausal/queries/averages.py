@@ -36,7 +36,7 @@ class Responses:
         if question.kind != "total" and not question.holding:
             through = outcome, *(question.mediators or (j for j in range(paths.size) if j not in (outcome, *causes)))
         timed = None if question.readout.horizon is None else question.readout
-        self.corrections = corrections_for(paths, [*causes, *question.holding], timed, through)
+        self.corrections = corrections_for(paths, [*causes, *question.holding], question.among, timed, through)
         held = [*(each.cause for each in question.contrasts if not each.is_shift), *question.holding]
         self.active = self.corrections.reach(held, [outcome])
         if question.kind == "controlled direct" and not question.holding:

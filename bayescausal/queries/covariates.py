@@ -1,16 +1,17 @@
 """Regressions on an adjustment set."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit
 
-from bayescausal.queries.population import Cases
+from bayescausal.queries.population import Cases, every_row
 from bayescausal.specs.bases import smooth_curves
 from bayescausal.specs.rows import Rows
 from bayescausal.specs.scales import Scale
-from bayescausal.specs.terms import Basis, Inputs
+from bayescausal.specs.terms import Basis, Groups, Inputs
 
 # Prior standard deviations of the coefficients, in units of the residual's or on the logit scale.
 INTERCEPT, LINE, BENDS = 100.0, 1.5, (0.4, 0.2, 0.1)
@@ -29,20 +30,25 @@ def _curves(scale: Scale, count: int) -> Basis:
     return smooth_curves(scale, count, *_SMOOTHNESS).basis
 
 
+def _terms(rows: Rows, columns: Iterable[int]) -> list[tuple[Basis, np.ndarray]]:
+    """With their priors' widths."""
+    count = len(rows.table.group_labels)
+    found: list[tuple[Basis, np.ndarray]] = [(Groups(count), np.full(count, LINE))] * bool(count)
+    for j in columns:
+        found.append((rows.scales[j].line, np.full(rows.scales[j].line.width, LINE)))
+        found += [(curves, np.array(BENDS[: curves.width]))] if (curves := bends_of(rows, j)) else []
+    return found
+
+
 def features(rows: Rows, cases: Cases, columns: Iterable[int]) -> np.ndarray:
     """(rows, features): lines and gentle bends, scaled so that a standard Normal prior suits every coefficient."""
-    scales = {j: rows.scales[j] for j in columns}
-    groups = np.arange(len(rows.table.group_labels))
+    terms = _terms(rows, columns)
 
     def of(part: Cases) -> np.ndarray:
-        blocks = [np.full((len(part), 1), INTERCEPT), LINE * (part.group[0, :, None] == groups)]
-        for j, scale in scales.items():
-            blocks.append(LINE * scale.linear(part.values[j, 0]))
-            if curves := bends_of(rows, j):
-                blocks.append(
-                    curves(Inputs({j: part.values[j, 0]}, None, {}, {}), curves.width) * BENDS[: curves.width]
-                )
-        return np.hstack(blocks)
+        inputs = Inputs(dict(enumerate(part.values[:, 0])), part.group[0], {}, {})
+        return np.hstack(
+            [np.full((len(part), 1), INTERCEPT), *(each * basis(inputs, len(each)) for basis, each in terms)]
+        )
 
     matrix = np.empty((len(cases), of(cases.stretch(0, 1)).shape[1]))
     for start in range(0, len(cases), _STRETCH):
@@ -101,3 +107,30 @@ def logistic(design: np.ndarray, outcome: np.ndarray, weight: np.ndarray) -> tup
             step /= 2
         coefficients += step
     return coefficients, curvature
+
+
+@dataclass(frozen=True, eq=False)
+class Balance(Basis):
+    """For each value of a discrete cause, weights that give its rows the covariates of all rows. Standardised."""
+
+    terms: tuple[tuple[Basis, np.ndarray], ...]  # with (its width, the cause's values) coefficients
+    offsets: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return len(self.offsets)
+
+    def __call__(self, inputs: Inputs, count: int) -> np.ndarray:
+        return self.offsets + sum(basis(inputs, len(each)) @ each for basis, each in self.terms)
+
+
+def balance_of(rows: Rows, cause: int, columns: Sequence[int]) -> Balance:
+    cases, bases = every_row(rows), _terms(rows, columns)
+    design, dose, weight = features(rows, cases, columns), cases.values[cause, 0], cases.weight[0]
+    target = cases.shares @ design
+    arms = (weight * (dose == value) for value in np.unique(dose))
+    directions = np.transpose([Ridge(design, arm).covariance @ (target - arm @ design / arm.sum()) for arm in arms])
+    directions /= np.maximum(np.sqrt(cases.shares @ (design @ directions - target @ directions) ** 2), 1e-300)
+    own = np.split(directions[1:], np.cumsum([len(each) for _, each in bases]))
+    terms = tuple((basis, widths[:, None] * each) for (basis, widths), each in zip(bases, own, strict=False))
+    return Balance(terms, -target[1:] @ directions[1:])

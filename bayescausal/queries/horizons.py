@@ -39,7 +39,7 @@ def horizon_of(rows: Rows, position: int, horizon: Any, causes: Sequence[int]) -
         raise InputError(f"A horizon needs a continuous time that is never negative, unlike {column.name!r}.{remedy}")
     if horizon is None:
         return last_well_followed(rows, position, causes) or float(np.nanmax(times))
-    if not isinstance(horizon, Real) or not 0 < horizon < np.inf:
+    if not isinstance(horizon, Real) or not 0 < float(horizon) < np.inf:
         raise InputError(f"A horizon is a time above zero, not {horizon!r}.")
     if horizon > (longest := np.nanmax(times)) and rows.table.sides(position)[times == longest].any():
         raise InputError(

@@ -1,6 +1,6 @@
 """The distribution of every variable after an intervention, or after an observation."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -44,9 +44,16 @@ def action_of(table: Table, settings: Mapping[str, Any], size: tuple[int, int], 
     return Action(1, values, shifts)
 
 
-def after(paths: Paths, chosen: np.ndarray, cases: Cases, action: Action, rng: np.random.Generator) -> Cases:
-    """The rows after an action that has one world."""
-    everything, corrections = range(paths.size), corrections_for(paths, [*action.values, *action.shifts])
+def after(
+    paths: Paths,
+    chosen: np.ndarray,
+    cases: Cases,
+    action: Action,
+    rng: np.random.Generator,
+    among: Collection[str] = (),
+) -> Cases:
+    """The rows after an action that has one world. `among` names the columns by which they were picked."""
+    everything, corrections = range(paths.size), corrections_for(paths, [*action.values, *action.shifts], among)
     worlds = Worlds(
         paths, chosen, cases, action, corrections.reach(action.values.keys(), everything)[chosen], rng, corrections
     )
@@ -91,7 +98,7 @@ def intervene(paths: Paths, settings: dict[str, Any], given: dict[str, Any], cou
     size = (len(chosen), max(-(-count // len(chosen)), _TRIES * bool(late)))
     cases = cases.take(allot(_likeness(paths, cases, early)[0], size[0] * size[1], rng).reshape(size))
     action = action_of(table, settings, size, rng)
-    cases = replace(after(paths, chosen, cases, action, rng), weight=np.ones(size))
+    cases = replace(after(paths, chosen, cases, action, rng, early), weight=np.ones(size))
     kept = allot(_likeness(paths, cases, late).T.ravel(), count, rng) if late else np.arange(count)
     if exact := {table.position(name): np.array(float(v)) for name, v in given.items() if _is_exact(table, name, v)}:
         # Rows near an exact value are moved the rest of the way.

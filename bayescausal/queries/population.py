@@ -170,7 +170,7 @@ def meets(column: Column, values: np.ndarray, condition: Any) -> np.ndarray:
 def in_words(condition: Any) -> str:
     if not isinstance(condition, tuple):
         return str(condition)
-    low, high = (f"{end:.6g}" if isinstance(end, float) else end for end in condition)
+    low, high = (f"{end:.4g}" if isinstance(end, float) else end for end in condition)
     return f"up to {high}" if low is None else f"{low} or above" if high is None else f"{low} to {high}"
 
 

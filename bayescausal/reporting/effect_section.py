@@ -13,8 +13,10 @@ from bayescausal.posterior.posterior import Posterior
 from bayescausal.queries.effect import Effect
 from bayescausal.queries.intervals import equal_tailed
 from bayescausal.queries.population import variable
+from bayescausal.queries.question import Shift
+from bayescausal.queries.subgroups import Subgroups
 from bayescausal.reporting.blocks import Block, Grid, Heading, Number, Paragraph, Picture
-from bayescausal.reporting.plots import EFFECT_SIZE, plot_effect
+from bayescausal.reporting.plots import EFFECT_SIZE, SURVIVAL_SIZE, plot_effect, plot_survival, subgroups_size
 
 _SHOWN, _LEAST_SUPPORT = 3, 0.25
 _SHOWN_DELAYED, _STEPS = 2, 4  # steps past the longest lag
@@ -50,7 +52,7 @@ def _delayed(posterior: Posterior) -> Iterator[Block]:
 
 
 def _same_time(posterior: Posterior, wanted: Any) -> Iterator[Block]:
-    if isinstance(wanted, Effect | str) or not isinstance(wanted, Iterable | None):
+    if isinstance(wanted, Effect | Subgroups | str) or not isinstance(wanted, Iterable | None):
         wanted = [wanted]
     items = _best_supported(posterior) if wanted is None else list(wanted)
     if wanted is None and not items:
@@ -65,17 +67,49 @@ def _same_time(posterior: Posterior, wanted: Any) -> Iterator[Block]:
         * (wanted is None and len(items) == _SHOWN)
     )
     for item in items:
+        if isinstance(item, Subgroups):
+            yield from _subgroups(item)
+            continue
         effect = item if isinstance(item, Effect) else _estimate(posterior, item)
         headline, *rest = effect.finding
         yield Heading(f"{effect.cause} on {effect.outcome}")
         yield Paragraph(headline)
         yield Paragraph(" ".join(sentence for sentence in rest if sentence not in effect.warnings), is_aside=True)
         yield from map(Paragraph, effect.warnings)
-        if effect.draws.any():
+        if np.ptp(effect.draws):
             yield Picture(
                 partial(plot_svg, partial(plot_effect, effect), EFFECT_SIZE),
                 "The higher the curve, the likelier that size.",
             )
+        yield from _survival(posterior, effect)
+
+
+def _survival(posterior: Posterior, effect: Effect) -> Iterator[Block]:
+    is_timed = any(column.event and column.name == effect.outcome for column in posterior.table.columns)
+    is_plain = effect.cause in posterior.variables and not (effect.scope or isinstance(effect.treated, Shift))
+    if is_timed and is_plain and np.ptp(effect.draws):
+        plot = partial(plot_survival, posterior, effect.cause, effect.outcome, [effect.control, effect.treated])
+        yield Picture(partial(plot_svg, plot, SURVIVAL_SIZE), "The share that would not yet have had the event.")
+
+
+def _subgroups(subgroups: Subgroups) -> Iterator[Block]:
+    first, form = subgroups.first, ".3g" if subgroups.first.null else "+.3g"
+
+    def figures(row: Any) -> list[Number]:
+        return [Number(f"{row['mean']:{form}}"), Number(f"{row['low']:.3g} to {row['high']:.3g}")]
+
+    yield Heading(f"{first.cause} on {first.outcome}, by {subgroups.by}")
+    yield Paragraph(subgroups.description)
+    rows = [[str(value), *figures(row)] for value, row in subgroups.summary().iterrows()]
+    yield Grid([subgroups.by, "Effect", "90% interval"], rows)
+    plot = partial(plot_svg, partial(plot_effect, subgroups), subgroups_size(subgroups))
+    yield Picture(plot, "Two subgroups may differ even where their intervals overlap.")
+    rows = [
+        [f"{row['subgroup']} against {row['against']}", *figures(row)]
+        for row in subgroups.contrasts().to_dict("records")
+    ]
+    yield Grid(["Contrast", "Ratio" if first.null else "Difference", "90% interval"], rows)
+    yield Paragraph(" ".join(subgroups.remarks), is_aside=True)
 
 
 def _best_supported(posterior: Posterior) -> list[tuple[str, str]]:

@@ -19,10 +19,12 @@ from bayescausal.posterior.posterior import Posterior
 from bayescausal.queries import population as cases
 from bayescausal.queries.effect import Effect
 from bayescausal.queries.intervals import equal_tailed
+from bayescausal.queries.question import doses_of
+from bayescausal.queries.subgroups import Subgroups
 from bayescausal.reporting.diagram import diagram_of
 from bayescausal.reporting.residuals import residuals
 
-EFFECT_SIZE, RESIDUALS_SIZE = (5.2, 2.1), (5.6, 2.8)  # inches
+EFFECT_SIZE, RESIDUALS_SIZE, SURVIVAL_SIZE = (5.2, 2.1), (5.6, 2.8), (5.2, 3.4)  # inches
 _FEWEST_SMOOTHED, _MOST_BARS = 10, 40
 _MOST_ANNOTATED = 15  # variables in a matrix whose cells show their figure
 
@@ -98,34 +100,88 @@ def check_posterior(posterior: object) -> None:
         )
 
 
-def plot_effect(effect: Effect, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
-    """The posterior of an effect. The stem at zero and the curve are as tall as the chances of none and of some."""
+def plot_effect(effect: Effect | Subgroups, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+    """The posterior of an effect. The stem and the curve are as tall as the shares of draws with none and with some.
+
+    For an effect by subgroup, it shows each one's mean and interval.
+    """
+    if isinstance(effect, Subgroups):
+        return _plot_subgroups(effect, prob, ax)
     if not isinstance(effect, Effect):
         raise InputError(f"Expected an effect, not a {type(effect).__name__}. Pass posterior.effect(cause, outcome).")
-    low, high = effect.interval(prob)
-    ax, sizes, zero = style.axes(ax, EFFECT_SIZE), effect.draws[effect.draws != 0], effect.probability_of_zero
+    (low, high), null = effect.interval(prob), effect.null
+    ax, sizes, zero = style.axes(ax, EFFECT_SIZE), effect.draws[effect.draws != null], np.mean(effect.draws == null)
     if len(sizes) >= _FEWEST_SMOOTHED and np.ptp(sizes):
         grid, density = _density(sizes, np.quantile(sizes, [0.002, 0.998]))
         height = (1 - zero) * density / density.max()
         ax.fill_between(grid, height, color=style.WASH)
         ax.plot(grid, height, color=style.BLUE)
-    ax.axvline(0, color=style.GREY, linewidth=0.8, linestyle="dotted")
+    ax.axvline(null, color=style.GREY, linewidth=0.8, linestyle="dotted")
     if zero >= 0.005:
-        ax.plot([0, 0], [0, zero], "o-", color=style.ORANGE, markevery=[1], label=f"no effect: {short_percent(zero)}")
+        label = f"{'exactly none' if zero < effect.probability_of_zero else 'no effect'}: {short_percent(zero)}"
+        ax.plot([null, null], [0, zero], "o-", color=style.ORANGE, markevery=[1], label=label)
     ax.plot([low, high], [-0.06] * 2, color=style.INK, linewidth=3, label=f"{prob:.0%} interval")
     ax.plot(effect.mean, -0.06, "o", color=style.INK, markerfacecolor="white", label="mean")
-    unit = f"per unit of {effect.cause}" if effect.per_unit else f"as {effect.cause} goes from {_doses(effect)}"
-    ax.set(xlabel=plain(f"change in {effect.measure} {unit}", 58, 3), yticks=[], ylim=(-0.14, 1.06))
+    ax.set(xlabel=_axis_of(effect), yticks=[], ylim=(-0.14, 1.06))
     ax.spines["left"].set_visible(False)
     ax.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
     _legend_above(ax)
     return ax
 
 
-def _doses(effect: Effect) -> str:
-    return " to ".join(
-        f"{dose:.4g}" if isinstance(dose, float) else str(dose) for dose in (effect.control, effect.treated)
-    )
+def _axis_of(effect: Effect) -> str:
+    unit = f"per unit of {effect.cause}" if effect.per_unit else f"from {effect.action}"
+    return plain(f"{'factor on' if effect.null else 'change in'} {effect.quantity} {unit}", 58, 3)
+
+
+def _plot_subgroups(subgroups: Subgroups, prob: float, ax: Axes | None) -> Axes:
+    ax, figures, places = style.axes(ax, subgroups_size(subgroups)), subgroups.summary(prob), range(len(subgroups))
+    ax.axvline(subgroups.first.null, color=style.GREY, linewidth=0.8, linestyle="dotted")
+    ax.hlines(places, figures.low, figures.high, style.PALE_BLUE, linewidth=4, label=f"{prob:.0%} interval")
+    ax.plot(figures["mean"], places, "o", color=style.BLUE, label="mean")
+    ax.set_yticks(places, [plain(str(value), 24) for value in subgroups])
+    ax.set(xlabel=_axis_of(subgroups.first), ylabel=plain(subgroups.by, 20), ylim=(len(places) - 0.5, -0.5))
+    ax.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
+    _legend_above(ax)
+    return ax
+
+
+def subgroups_size(subgroups: Subgroups) -> tuple[float, float]:
+    return EFFECT_SIZE[0], 1.4 + 0.3 * len(subgroups)
+
+
+def plot_survival(
+    posterior: Posterior,
+    cause: Any,
+    outcome: Any,
+    doses: Any = None,
+    *,
+    prob: float = 0.9,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """The survival curves under two doses of the cause, by default those that `posterior.effect` compares.
+
+    Other keywords go to `posterior.survival`.
+    """
+    check_posterior(posterior)
+    if doses is None:
+        rows = posterior.paths(cause).rows
+        scale = rows.scales[cases.variable(rows.table, cause)]
+        doses = [cases.label(scale.column, dose) for dose in doses_of(scale, None, None)[:2]]
+    if np.shape(doses) != (2,):
+        raise InputError(f"Give two doses of {str(cause)!r} to compare, not {doses!r}.")
+    ax = style.axes(ax, SURVIVAL_SIZE)
+    for dose, colour, line in zip(doses, (style.ORANGE, style.BLUE), ("dashed", "solid"), strict=True):
+        curves = posterior.survival(outcome, {cause: dose}, **options)
+        low, high = np.transpose([equal_tailed(draws, prob) for draws in curves.values.T])
+        ax.fill_between(curves["time"], low, high, color=colour, alpha=0.18, lw=0)
+        label = plain(f"{cause} = {dose:.4g}" if isinstance(dose, float) else f"{cause} = {dose}", 30)
+        ax.plot(curves["time"], curves.values.mean(0), color=colour, linestyle=line, label=label)
+    ax.set(xlabel=plain(str(outcome)), ylabel=f"share without the event\n({prob:.0%} intervals)")
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _legend_above(ax)
+    return ax
 
 
 def plot_dose_response(

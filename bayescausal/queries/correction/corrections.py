@@ -12,7 +12,7 @@ from bayescausal.queries.correction.links import Added, Link, Tilt
 from bayescausal.queries.correction.means import Means
 from bayescausal.queries.correction.order import Order
 from bayescausal.queries.correction.regression import Regression
-from bayescausal.queries.correction.regressors import Plan, Planner, is_two_valued_or_named, tied_to
+from bayescausal.queries.correction.regressors import GROUPS, Plan, Planner, is_two_valued_or_named, tied_to
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import Cases, every_row
 from bayescausal.queries.readouts import Readout, level_scores
@@ -54,10 +54,14 @@ class Correction(NamedTuple):
 
 class Corrections:
     def __init__(
-        self, paths: Paths, acted_on: Collection[int], timed: Readout | None = None, through: tuple[int, ...] = ()
+        self,
+        paths: Paths,
+        acted_on: Collection[int],
+        timed: Readout | None,
+        through: tuple[int, ...],
+        focus: Collection[int],
     ) -> None:
-        """`timed` is an outcome with a horizon. `through` is an outcome and then its mediators, if paths are split."""
-        self._paths, self._timed, self.through = paths, timed, through
+        self._paths, self._timed, self.through, self._focus = paths, timed, through, focus
         self.order, self.of = Order(paths, acted_on), cache(self._correction)
 
     def reach(self, held: Collection[int], wanted: Collection[int]) -> np.ndarray:
@@ -116,7 +120,8 @@ class Corrections:
             return 1.0
         has_design = is_timed or table.weights is not None or table.clusters is not None
         has_arms = any(is_two_valued_or_named(self._paths, j) for j in plan.moving)
-        return 0.0 if has_design or has_arms or plan.instruments else None
+        has_products = any(isinstance(each.basis, Product) for each in plan.regressors)
+        return 0.0 if has_design or has_arms or has_products or plan.instruments else None
 
     def _correction(self, variable: int) -> Correction | None:
         paths, count = self._paths, len(self._paths.draws)
@@ -128,7 +133,10 @@ class Corrections:
             return None
         found = Correction(self._link(variable, cases), {}, [])
         mediators = self.through[1:] if self.through[:1] == (variable,) else ()
-        means, planner = Means(paths, variable, found.link), Planner(paths, self.order, variable, mediators)
+        means, planner = (
+            Means(paths, variable, found.link),
+            Planner(paths, self.order, variable, mediators, self._focus),
+        )
         rng = paths.draws.generator("correction", paths.table.names[variable])
         for unit, equation, own, tied in self._groups(variable, chosen):
             plan = planner.plan(unit, own, tied)
@@ -150,8 +158,19 @@ class Corrections:
 
 
 def corrections_for(
-    paths: Paths, acted_on: Collection[int], timed: Readout | None = None, through: tuple[int, ...] = ()
+    paths: Paths,
+    acted_on: Collection[int],
+    among: Collection[str] = (),
+    timed: Readout | None = None,
+    through: tuple[int, ...] = (),
 ) -> Corrections:
-    """The last few are kept, since a question is usually followed by others about the same cause."""
-    key = frozenset(acted_on), timed and (timed.position, timed.horizon, timed.is_survival), through
-    return paths.remember(key, lambda: Corrections(paths, acted_on, timed, through))
+    """The last few are kept, since a question is usually followed by others about the same cause.
+
+    `among` names the columns that pick subgroups, and `timed` is an outcome with a horizon. Where an effect is split
+    by its paths, `through` is the outcome and then its mediators.
+    """
+    table = paths.table
+    focus = {GROUPS if table.group_labels and name == table.group_name else table.position(name) for name in among}
+    focus -= {*acted_on}
+    key = frozenset(acted_on), frozenset(focus), timed and (timed.position, timed.horizon, timed.is_survival), through
+    return paths.remember(key, lambda: Corrections(paths, acted_on, timed, through, focus))

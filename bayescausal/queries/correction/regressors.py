@@ -1,6 +1,7 @@
 """What a variable's residuals are regressed on, for draws in which it has one equation and the same causes move."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +9,15 @@ import numpy as np
 from bayescausal.graphs.units import Unit
 from bayescausal.graphs.walks import reachable
 from bayescausal.queries.correction.order import Order
-from bayescausal.queries.covariates import BENDS, INTERCEPT, LINE, bends_of
+from bayescausal.queries.covariates import BENDS, INTERCEPT, LINE, Balance, balance_of, bends_of
 from bayescausal.queries.paths import Paths
 from bayescausal.specs.terms import Basis, Constant, Groups, Product
 
 # A faint term's prior standard deviation in standard errors: a search would have seen a larger one.
 _UNSEEN = 3.0
 _MOST_UNSEEN = 0.25  # the share of the error's variance that all of them may explain together, however many they are
-_MOST_PRODUCTS = 400
+_MOST_PRODUCTS, _MOST_ARMS = 400, 6
+GROUPS = -1  # stands for the column of groups
 
 
 class Regressor(NamedTuple):
@@ -53,9 +55,11 @@ def tied_to(unit: Unit, variable: int, ancestors: Collection[int]) -> set[int]:
 
 
 class Planner:
-    def __init__(self, paths: Paths, order: Order, variable: int, mediators: Collection[int]) -> None:
-        """`mediators` may have faint edges into the variable even though they move."""
-        self._paths, self._order, self._variable = paths, order, variable
+    def __init__(
+        self, paths: Paths, order: Order, variable: int, mediators: Collection[int], focus: Collection[int]
+    ) -> None:
+        """`mediators` may have faint edges into the variable even though they move. `focus` picks subgroups."""
+        self._paths, self._order, self._variable, self._focus = paths, order, variable, focus
         self._before = order.others_before(variable)
         self._before[:, : paths.size] &= ~order.later | np.isin(range(paths.size), [*mediators])
 
@@ -101,22 +105,37 @@ class Planner:
         if len(unit.members) > 1:
             others[:, : paths.size] &= ~paths.below(unit.members)[chosen]
         weak = [self._line(a, LINE, draws=mask, is_centred=bool(is_below[a])) for a, mask in faint.items()]
-        weak += [self._line(j, np.nan, draws=others[:, j]) for j in np.flatnonzero(others.any(0)).tolist()]
-        found = [*own, *weak, *([] if instruments else self._products([*own[1:], *weak]))]
+        weak += [
+            self._line(j, LINE if j in self._focus else np.nan, draws=others[:, j])
+            for j in np.flatnonzero(others.any(0)).tolist()
+        ]
+        factors = [each for each in (*own[1:], *weak) if not np.isnan(each.widths[0])]
+        factors += self._balance([j for j in parents if j not in moving])
+        found = [*own, *weak, *([] if instruments else self._products(factors))]
         return Plan(sorted(found, key=lambda each: each.draws is not None), moving, instruments, is_confounded)
 
+    def _balance(self, covariates: list[int]) -> list[Regressor]:
+        """Times a discrete cause, these give its effect as a regression in each arm would, with far fewer terms."""
+        paths, (cause, *others) = self._paths, self._order.acted_on
+        is_chosen = not (others or paths.table.was_set[:, cause].all()) and is_two_valued_or_named(paths, cause)
+        if not (covariates and is_chosen and paths.rows.scales[cause].distinct <= _MOST_ARMS):
+            return []
+        basis = paths.rows.remember(("balance", cause, *covariates), partial(balance_of, paths.rows, cause, covariates))
+        return [Regressor(basis, tuple(covariates), np.full(basis.width, LINE))]
+
     def _products(self, regressors: list[Regressor]) -> list[Regressor]:
-        """Each value of a discrete cause has a regression of its own, so that its effect may differ between rows."""
+        """The effect may differ with the covariates, the other causes that are set, and the subgroups asked about."""
         found: list[Regressor] = []
-        usable = [each for each in regressors if each.is_applied and not each.is_centred]
-        for cause in (a for a in self._order.acted_on if is_two_valued_or_named(self._paths, a)):
-            first = next((each for each in usable if each.columns == (cause,)), None)
+        acted_on, usable = (
+            self._order.acted_on,
+            [each for each in regressors if each.is_applied and not each.is_centred],
+        )
+        for first in [each for each in usable if len(each.columns) == 1 and each.columns[0] in acted_on]:
             usable = [each for each in usable if each is not first]
-            for second in usable if first else ():
-                assert first
-                masks = [each.draws for each in (first, second) if each.draws is not None]
-                is_line = not masks and second.basis.is_straight
-                widths = np.full(first.basis.width * second.basis.width, LINE if is_line else np.nan)
-                draws = np.all(masks, 0) if masks else None
-                found.append(Regressor(Product(first.basis, second.basis), (cause, *second.columns), widths, draws))
+            for second in usable:
+                if isinstance(second.basis, Balance) or set(second.columns or [GROUPS]) <= {*acted_on, *self._focus}:
+                    masks = [each.draws for each in (first, second) if each.draws is not None]
+                    widths = np.tile(second.widths, first.basis.width)
+                    product, columns = Product(first.basis, second.basis), first.columns + second.columns
+                    found.append(Regressor(product, columns, widths, np.all(masks, 0) if masks else None))
         return found if sum(len(each.widths) for each in found) <= _MOST_PRODUCTS else []
