@@ -51,7 +51,7 @@ def is_unfinished(cells: pd.Series, value: Any, time: str) -> np.ndarray:
     if value is None and not (found <= _HAPPENED | _NOT_YET and len(found & _HAPPENED) < 2 > len(found & _NOT_YET)):
         raise DataError(
             f"Column {cells.name!r} holds {quoted(distinct.tolist())}, and it is unclear which marks the event. "
-            f"Name it, as in censored={{{time!r}: ({cells.name!r}, {plain_label(distinct.tolist()[-1])!r})}}."
+            f"Name it, as in censored={{{time!r}: ({cells.name!r}, {plain_label(max(distinct.tolist(), key=str))!r})}}."
         )
     return np.array([*(each not in happened for each in spellings), False])[codes]
 

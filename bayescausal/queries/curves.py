@@ -13,7 +13,9 @@ _SLOPE_DOSES = (0.02, 0.25, 0.5, 0.75, 0.98)  # quantiles
 def curves(responses: Responses, doses: np.ndarray, cases: Cases) -> np.ndarray:
     """(doses, draws): each row's own outcome plus the model's change from its own dose, averaged over the rows."""
     question, paths = responses.question, responses.paths
-    if question.readout.horizon is not None:  # a censored row has no outcome of its own
+    # A censored row has no outcome of its own, and only the corrected means have a design's doubt.
+    has_design = paths.table.clusters is not None or paths.table.weights is not None
+    if question.readout.horizon is not None or (has_design and question.has_path(paths).all()):
         return responses.means(doses, np.arange(len(paths.draws)), cases)
 
     def outcomes(chosen: np.ndarray, rows: Cases) -> np.ndarray:

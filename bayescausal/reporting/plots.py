@@ -213,8 +213,8 @@ def plot_do(posterior: Posterior, settings: Any, outcome: Any, *, ax: Axes | Non
     """The outcome's distribution under an intervention, and as observed. Other keywords go to `posterior.do`."""
     check_posterior(posterior)
     at = cases.variable(posterior.table, outcome)
-    column, seen = posterior.table.columns[at], posterior.table.values[:, at]
-    samples = [seen[~np.isnan(seen)], column.encode(posterior.do(settings, **options)[column.name].values)]
+    column, seen = posterior.table.columns[at], posterior.models.rows.scales[at].sample
+    samples = [seen, column.encode(posterior.do(settings, **options)[column.name].values)]
     done = ", ".join(
         f"{name} = {value}" if isinstance(value, str | Real) else str(name) for name, value in dict(settings).items()
     )

@@ -113,7 +113,7 @@ def test_every_keyword_has_a_flag():
     line = """fit f g --seed 1 --no-progress --mechanisms linear,curved --noise laplace --hidden 2 --priors slope=0.5
         --edge-prior a b 1 2 --parameter-prior p 0 3 --knowledge k --types "a,b=count",c=d=binary --interventions i
         --soft s --randomised r --groups g --lags 2 --time t --series s --cycles --cache c --workers 1
-        --sheet s --missing a=1,2 --missing b= --reliability a=0.7"""
+        --sheet s --missing a=1,2 --missing b= --reliability a=0.7 --clusters c --weights w --counts n --censored t=d"""
     with Job(parse(line.split())).options() as options:
         assert options.keys() == Options.__annotations__.keys()
     assert options["types"] == {"a,b": "count", "c=d": "binary"}
@@ -301,3 +301,54 @@ def test_a_remedy_can_be_pasted_as_flags(run, survey):
     words = ["fit", *survey, "medal -> pay", "--types", "medal=ordinal"]
     levels = shlex.split(re.findall(r"--levels '.*?'", run(*words, code=1))[0])
     assert run(*words, *levels, "--json")["types"]["medal"] == "ordinal"
+
+
+def test_scales_subgroups_shifts_and_joint_effects_are_the_librarys(run, tmp_path):
+    posterior, asked = bc.load("fit.nc"), ["effect", "fit.nc"]
+    for words, effect in {
+        "x b --scale odds": posterior.effect("x", "b", scale="odds"),
+        "m y --add 2": posterior.effect("m", "y", treated=bc.Shift(2)),
+        "x y --together z=0..1": posterior.effect(["x", "z"], "y", control=[None, 0], treated=[None, 1]),
+    }.items():
+        assert run(*asked, *words.split(), "--json")["mean"] == pytest.approx(effect.mean, abs=1e-3)
+    found = run(*asked, "x", "y", "--by", "z", "--json", "--report", tmp_path / "by.md")
+    expected = posterior.effect("x", "y", by="z").contrasts()["mean"]
+    assert [row["mean"] for row in found["contrasts"]] == pytest.approx(expected.tolist(), abs=1e-3)
+    assert "by z" in (tmp_path / "by.md").read_text(encoding="utf-8") and "against" in run(
+        *asked, "x", "y", "--by", "z"
+    )
+    assert len(run(*asked, "x", "y", "--row-effects", "--json")["row_effects"]) == 600
+    assert "does not go with" in run(*asked, "m", "y", "--add", 1, "--treated", 2, code=2)
+
+
+def test_designs_have_flags(run, tmp_path):
+    rng = np.random.default_rng(0)
+    time, leaves = rng.exponential(10, (2, 300))
+    data = pd.DataFrame(
+        {"x": rng.choice(["new", "old"], 300), "t": np.minimum(time, leaves), "status": 1 + (time < leaves)}
+    )
+    data.assign(ward=np.arange(300) % 25, w=rng.uniform(1, 2, 300), n=2).to_csv(
+        path := tmp_path / "times.csv", index=False
+    )
+    asked = [
+        "effect",
+        path,
+        "x",
+        "t",
+        "--graph",
+        "x -> t",
+        *QUICK,
+        "--clusters",
+        "ward",
+        "--weights",
+        "w",
+        "--counts",
+        "n",
+    ]
+    assert "--censored t=status,2" in " ".join(run(*asked, "--censored", "t=status", code=1).split())
+    found = run(*asked, "--censored", "t=status,2", "--horizon", 6, "--json", "--save", tmp_path / "times.nc")
+    assert found["rows"] == 600 and found["interval"][0] < 0 < found["interval"][1] and "up to 6" in found["summary"]
+    curve = pd.DataFrame(run("effect", tmp_path / "times.nc", "x", "t", "--times", "0,5", "--json")["curve"])
+    expected = bc.load(tmp_path / "times.nc").survival("t", {"x": "old"}, [0, 5]).mean("draw")
+    assert curve[curve.dose == "old"]["mean"].tolist() == pytest.approx(expected.values, abs=1e-3)
+    assert "--clusters 'ward'" in run("discover", path, "--series", "ward", code=1)

@@ -191,8 +191,9 @@ class Regression:
             found[..., k] = self._fitted(first, k, noise)
             found[:, own, k] -= np.linalg.solve(first.curvatures[k][own, own], (first.scores[:, k] + noise)[:, own].T).T
         for each, place in zip(self._plan.regressors, self.places, strict=True):
-            if each.is_centred and each.draws is not None:
-                found[each.draws, place] -= self._solved(first, self._masks.any(0))[place]
+            if each.edge_log_odds is not None and each.draws is not None:
+                confounded = 1 - _edge_shares(each.edge_log_odds, rng.random((each.draws.sum(), 1, 1)))
+                found[each.draws, place] -= confounded * self._solved(first, self._masks.any(0))[place]
         if trust == 1:
             return found
         step = self._settled(first)
@@ -236,6 +237,14 @@ class Regression:
                 _log_bayes_factor(uneven.sum(), squares, squares),
             ]
         return float(expit(np.log(_MISFIT_ODDS) + max(factors)))
+
+
+def _edge_shares(log_odds: float, ranks: np.ndarray) -> np.ndarray:
+    """How much of an association is a faint edge's, and not a hidden cause's.
+
+    Its log density is taken to be straight between the graphs that give the edge none and those that give it all.
+    """
+    return np.log1p(ranks * np.expm1(log_odds)) / log_odds if log_odds else ranks
 
 
 def _log_bayes_factor(value: float, if_right: float, unit: float) -> float:

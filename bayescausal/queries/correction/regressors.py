@@ -1,7 +1,7 @@
 """What a variable's residuals are regressed on, for draws in which it has one equation and the same causes move."""
 
 from collections.abc import Collection
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,8 @@ class Regressor(NamedTuple):
         None  # those that have it, if it is faint; else it is a term of the equation's own causes
     )
     is_applied: bool = True  # or else it only stands for a hidden cause
-    is_centred: bool = False  # a hidden cause confounds it, so the rows give only its doubt
+    # Where a hidden cause confounds it: the log odds of the graphs in which an edge takes that cause's place.
+    edge_log_odds: float | None = None
 
 
 class Plan(NamedTuple):
@@ -60,6 +61,7 @@ class Planner:
     ) -> None:
         """`mediators` may have faint edges into the variable even though they move. `focus` picks subgroups."""
         self._paths, self._order, self._variable, self._focus = paths, order, variable, focus
+        self._edge_log_odds = cache(self._edge_log_odds_of)
         self._before = order.others_before(variable)
         self._before[:, : paths.size] &= ~order.later | np.isin(range(paths.size), [*mediators])
 
@@ -70,6 +72,15 @@ class Planner:
     def _bends(self, column: int, **roles: object) -> list[Regressor]:
         basis = bends_of(self._paths.rows, column)
         return [Regressor(basis, (column,), np.array(BENDS[: basis.width]), **roles)] if basis else []  # type: ignore[arg-type]
+
+    def _edge_log_odds_of(self, cause: int) -> float:
+        weighing, variable, masses = self._paths.weighing, self._variable, np.full(2, 1e-100)
+        for unit, probability in zip(weighing.units, weighing.unit_probabilities, strict=True):
+            if variable in unit.members:
+                has_edge = cause in unit.parents[unit.members.index(variable)]
+                is_shared = any({cause, variable} <= {*children} for children in unit.hidden)
+                masses += probability * np.array([has_edge and not is_shared, not has_edge])
+        return float(np.log(masses[0] / masses[1]))
 
     def plan(self, unit: Unit, chosen: np.ndarray, tied: set[int]) -> Plan:
         paths, order, variable = self._paths, self._order, self._variable
@@ -104,7 +115,10 @@ class Planner:
         others[:, [*causes[variable], *shield]] = False
         if len(unit.members) > 1:
             others[:, : paths.size] &= ~paths.below(unit.members)[chosen]
-        weak = [self._line(a, LINE, draws=mask, is_centred=bool(is_below[a])) for a, mask in faint.items()]
+        weak = [
+            self._line(a, LINE, draws=mask, edge_log_odds=self._edge_log_odds(a) if is_below[a] else None)
+            for a, mask in faint.items()
+        ]
         weak += [
             self._line(j, LINE if j in self._focus else np.nan, draws=others[:, j])
             for j in np.flatnonzero(others.any(0)).tolist()
@@ -128,7 +142,7 @@ class Planner:
         found: list[Regressor] = []
         acted_on, usable = (
             self._order.acted_on,
-            [each for each in regressors if each.is_applied and not each.is_centred],
+            [each for each in regressors if each.is_applied and each.edge_log_odds is None],
         )
         for first in [each for each in usable if len(each.columns) == 1 and each.columns[0] in acted_on]:
             usable = [each for each in usable if each is not first]

@@ -29,12 +29,11 @@ from bayescausal.specs.to_pymc.parameters import Parameters, dimension, paramete
 def build_model(
     table: Table, graph: Graph, specs_of: Callable[[Unit], Sequence[Spec]], hidden_values: bool
 ) -> pm.Model:
-    if table.weights is not None or table.counts is not None:
-        raise InputError(
-            "A PyMC model has one observation for each row, so it cannot hold sampling weights, or counts that add up "
-            "to more than 20,000. Build it without them."
-        )
     units = units_of(graph, table)
+    if np.ptp(np.r_[table.row_weights, 1]) and (hidden_values or any(unit.is_layered for unit in units)):
+        raise InputError(
+            "A hidden variable along `row` cannot carry its row's weight. Build the model without weights."
+        )
     with pm.Model(coords={"row": table.row_labels}) as model:
         builder = _Builder(model, table, hidden_values)
         parameters = {
@@ -139,15 +138,22 @@ class _Builder:
         is_set = self.inputs.was_set[position]
         given = (unit.choice, fits, *((None, None) if is_set is np.False_ else (is_set, data)), self.count)
         is_marginal = hidden[0] and not (self.hidden_values or is_explicit)
-        variable = self._confounded(unit, member, forward, given, cells[0]) if is_marginal else forward(given)
+        drawn = self._confounded(unit, member, forward, given, cells[0]) if is_marginal else forward(given)
         shown = np.ma.array(cells, mask=missing) if missing.any() else data
         variable = self.model.register_rv(
-            variable, safe(column.name), observed=shown, dims=("row",), default_transform=None
+            drawn, safe(column.name), observed=shown, dims=("row",), default_transform=None
         )
         if sides[missing].any():
             unobserved = self.model[f"{safe(column.name)}_unobserved"]
             keep_beyond(self.model, unobserved, self.table.limits(position)[missing], sides[missing])
+        self._weigh(safe(column.name), drawn, variable)
         self.values[position] = variable.astype("float64")
+
+    def _weigh(self, name: str, drawn: Array, values: Array) -> None:
+        """Each row already counts once. This adds the rest of its weight."""
+        if self.table.weights is not None or self.table.counts is not None:
+            extra = (self.table.row_weights - 1) * pm.logp(drawn, values, warn_rvs=False)
+            pm.Potential(self._unused(f"{name} weights"), extra.sum())
 
     def _confounded(
         self, unit: Parameters, member: int, forward: Callable[[Any], Array], given: Any, typical: float
@@ -243,6 +249,7 @@ class _Builder:
 
         joint = custom("Loop", (unit, inputs, data, self.count), draw, density, ndim_supp=1, size=self.count)
         joint = self.model.register_rv(joint, name, observed=data, dims=self.model.named_vars_to_dims[data.name])
+        self._weigh(name, joint, joint)
         feedback = unit.chosen([spec.feedback(theta) for spec, theta in zip(specs, unit.thetas, strict=True)])
         share = unit.chosen([pt.as_tensor(spec.log_stable_share) for spec in specs])
         pm.Potential(f"{name} is stable", pt.where(is_stable(feedback), -share, -np.inf))
