@@ -262,4 +262,5 @@ class Table:
 
 
 def _column_from(fields: dict[str, Any]) -> Column:
-    return Column(**fields | {name: tuple(each) for name, each in fields.items() if isinstance(each, list)})
+    fields.update({name: tuple(each) for name, each in fields.items() if isinstance(each, list)})
+    return Column(**fields)

@@ -20,7 +20,7 @@ from bayescausal.specs.terms import Inputs
 
 _PILOT_CELLS, _MOST_PILOTS = 100_000, 16  # for the draws that visit every row
 _FEWEST_VISITED, _VISITED_PER_TERM = 192, 4  # the rows that every draw visits
-_NEWTON_STEPS = 6
+_NEWTON_STEPS, _LINEAR_ENOUGH = 6, 0.1  # a push of this size is within about 5% of linear
 _USELESS_INSTRUMENT, _WEAK_INSTRUMENT = 4.0, 10.0  # first-stage F statistics
 _MISFIT_ODDS = 0.25  # before the two estimates are compared
 _MISFIT_SIZE = 3.0  # a wrong model's typical bias, in the corrected estimate's standard errors
@@ -115,7 +115,7 @@ class Regression:
         for _ in range(_NEWTON_STEPS if np.ptp(step.slopes) > 1e-6 * step.slopes.max() else 0):
             change = self._solved(step, own)
             pushes = np.abs(self._design @ change)
-            if (self._weight @ pushes**2).max() < 0.05**2 * self._weight.sum():
+            if (self._weight @ pushes**2).max() < _LINEAR_ENOUGH**2 * self._weight.sum():
                 break
             step = self._linearised(step.start + change / max(1, np.quantile(pushes, 0.99)))
         return step
@@ -166,6 +166,8 @@ class Regression:
     def _departures(self, step: _Step) -> np.ndarray:
         """(means, draws, own features): each draw's fit less the pilots', in those terms, from a sample of the rows."""
         design, weight = self._design[:, self._own], self._weight
+        if len(self._chosen) == 1:  # it is the pilot
+            return np.zeros((len(step.priors), 1, design.shape[1]))
         kept, count = np.arange(len(weight)), max(_FEWEST_VISITED, _VISITED_PER_TERM * design.shape[1])
         if len(kept) > count:  # rows that are unlike the rest are visited more often, and count for less
             inverse = np.linalg.inv(design.T * weight @ design + np.diag(self._widths[self._own] ** -2))

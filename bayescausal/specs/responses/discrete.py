@@ -87,6 +87,11 @@ class Ordinal(Levels):
         low, high, centre = cuts[..., :-1], cuts[..., 1:], predictors[..., :1]
         return log_sigmoid(xp, centre - low) + log_sigmoid(xp, high - centre) + xp.log1p(-xp.exp(low - high))
 
+    def probabilities(self, predictors: np.ndarray, shape: np.ndarray) -> np.ndarray:
+        """Several times quicker than through the logarithms."""
+        below = special.expit(self.cut_points(NUMPY, shape)[..., 1:-1] - predictors[..., :1])
+        return np.diff(below, prepend=0.0, append=1.0) + 1e-300
+
 
 GRADED_COMPONENTS, GRADED_SCALE = 3, 1.8  # as wide as the logistic, so that the two share their priors
 
@@ -94,7 +99,7 @@ GRADED_COMPONENTS, GRADED_SCALE = 3, 1.8  # as wide as the logistic, so that the
 class Graded(Ordinal):
     """Levels that are cuts of a value with a mixture error. Its shape parameters follow the log gaps."""
 
-    name = "graded"
+    name, probabilities = "graded", Levels.probabilities
 
     def log_probabilities(self, xp: Namespace, predictors: Array, shape: Array) -> Array:
         errors = self.cut_points(xp, shape) - predictors[..., :1]
