@@ -17,7 +17,7 @@ class Statements(Protocol):
     certain_edges: tuple[Pair, ...]
     impossible_edges: tuple[Pair, ...]
     required_paths: tuple[Pair, ...]
-    forbidden_paths: tuple[Pair, ...]
+    barred_paths: tuple[Pair, ...]
     unconfounded: tuple[Pair, ...]
     exogenous: tuple[str, ...]
     sinks: tuple[str, ...]
@@ -54,7 +54,7 @@ def constrain(knowledge: Statements, names: Sequence[str], cycles: bool) -> Cons
     for name, number in knowledge.tier_of.items():
         tier[at[name]] = number
     required, path = matrix(knowledge.certain_edges), matrix(knowledge.required_paths)
-    no_path = matrix(knowledge.forbidden_paths) | (tier[:, None] > tier)
+    no_path = matrix(knowledge.barred_paths) | (tier[:, None] > tier)
     exogenous = [at[name] for name in knowledge.exogenous]
 
     # An edge i -> j completes a barred path from a to b if a is known to reach i, and j to reach b.

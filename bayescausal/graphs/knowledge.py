@@ -1,8 +1,9 @@
 """What is known about the graph before seeing the data."""
 
+import json
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, pairwise, product
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,12 @@ from bayescausal.graphs.formats.files import read_file
 from bayescausal.graphs.formats.tetrad import is_tetrad, read_tetrad
 from bayescausal.graphs.formats.text import arrows, quote, read_text
 from bayescausal.graphs.graph import Graph
+from bayescausal.graphs.walks import reachable
+from bayescausal.outputs import atomic_write, check_output
 
 type Pairs = str | Iterable[str | Iterable[str]]
 
-_PAIR_KEYWORDS = ("required", "forbidden", "required_paths", "forbidden_paths", "unconfounded")
+_PAIR_KEYWORDS = ("required", "forbidden", "required_paths", "forbidden_paths", "unconfounded", "before")
 _KEYWORDS = (*_PAIR_KEYWORDS, "tiers", "exogenous", "sinks", "edge_probabilities")
 
 
@@ -25,7 +28,8 @@ class Knowledge:
 
     An edge or a path is a pair (cause, effect), or text such as "a -> b". `tiers` run from earliest to latest, and
     no path leads back to an earlier one. An `exogenous` variable has no causes, hidden or seen; a sink has no effects.
-    The pairs in `unconfounded` share no hidden cause. `edge_probabilities` maps edges to prior probabilities.
+    The pairs in `unconfounded` share no hidden cause. `edge_probabilities` maps edges to prior probabilities. In each
+    pair of `before`, the first comes earlier in time.
 
     >>> Knowledge(tiers=[["age"], ["income"]]).violation(Graph("income -> job -> age"))
     'income -> job -> age runs from tier 2 back to tier 1'
@@ -43,18 +47,22 @@ class Knowledge:
         sinks: str | Iterable[str] = (),
         edge_probabilities: Mapping[Any, float] | Iterable[tuple[str, str, float]] = (),
         unconfounded: Pairs = (),
+        before: Pairs = (),
     ) -> None:
         self.required = _pairs("required", required)
         self.forbidden = _pairs("forbidden", forbidden)
         self.required_paths = _pairs("required_paths", required_paths)
         self.forbidden_paths = _pairs("forbidden_paths", forbidden_paths)
         self.unconfounded = _pairs("unconfounded", unconfounded)
+        self.before = _pairs("before", before)
         self.tiers = tuple(_names("tiers", tier) for tier in _listed("tiers", tiers))
         self.exogenous = _names("exogenous", exogenous)
         self.sinks = _names("sinks", sinks)
         self.edge_probabilities = _probabilities(edge_probabilities)
 
         self.tier_of = {name: number for number, tier in enumerate(self.tiers, start=1) for name in tier}
+        self._earlier = _in_time(self.before, self.tiers)
+        self.barred_paths = tuple(sorted({*self.forbidden_paths, *(pair[::-1] for pair in self._earlier)}))
         self.certain_edges = self.required + tuple(edge for edge, p in self.edge_probabilities.items() if p == 1)
         self.impossible_edges = self.forbidden + tuple(edge for edge, p in self.edge_probabilities.items() if p == 0)
         if contradiction := next(self._contradictions(), None):
@@ -86,6 +94,20 @@ class Knowledge:
         statements["edge_probabilities"] = [[*edge, p] for edge, p in self.edge_probabilities.items()]
         return {keyword: value for keyword, value in statements.items() if value}
 
+    def write(self, path: str | Path) -> None:
+        """As a TOML file that `read` takes."""
+        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in self.to_dict().items()]
+        with atomic_write(check_output(path)) as temporary:
+            temporary.write_text("".join(lines).replace("\x7f", "\\u007f"), encoding="utf-8")
+
+    def __and__(self, other: "Knowledge") -> "Knowledge":
+        """All that either says. If both have tiers, those of the second become pairs in `before`."""
+        ours, theirs = self.to_dict(), other.to_dict()
+        if self.tiers and other.tiers:
+            steps = pairwise(tier for tier in theirs.pop("tiers") if tier)
+            theirs["before"] = [*other.before, *(pair for step in steps for pair in product(*step))]
+        return Knowledge(**{key: ours.get(key, []) + theirs.get(key, []) for key in {*ours, *theirs}})
+
     @property
     def variables(self) -> tuple[str, ...]:
         """Every name that the knowledge mentions."""
@@ -110,6 +132,7 @@ class Knowledge:
         ]
         pairs = {key: [pair for pair in getattr(self, key) if kept.issuperset(pair)] for key in _PAIR_KEYWORDS}
         pairs["required_paths"] += bridges
+        pairs["before"] = [pair for pair in self._earlier if kept.issuperset(pair)]
         pairs["forbidden"] = [edge for edge in pairs["forbidden"] if edge not in bridges]
         return Knowledge(
             **pairs,
@@ -158,6 +181,9 @@ class Knowledge:
         return Graph(nodes=self.variables, edges=self.certain_edges + self.required_paths, cycles=True)
 
     def _contradictions(self) -> Iterator[str]:
+        for first, second in self._earlier:
+            if first == second:
+                yield f"the order in time leads from {quote(first)} back to itself"
         for number, tier in enumerate(self.tiers, start=1):
             for name in tier:
                 if self.tier_of[name] != number:
@@ -182,7 +208,7 @@ class Knowledge:
         for edge in self.impossible_edges:
             if edge in graph.edges:
                 yield f"{arrows(edge)} is a forbidden edge"
-        for cause, effect in self.forbidden_paths:
+        for cause, effect in self.barred_paths:
             if path := paths.directed_path(cause, effect):
                 yield f"{arrows(path)} is a forbidden path"
         for name, tier in self.tier_of.items():
@@ -200,6 +226,18 @@ class Knowledge:
         for first, second in self.unconfounded:
             if second in graph.spouses(first):
                 yield f"{quote(first)} <-> {quote(second)} joins a pair known to be unconfounded"
+
+
+def _in_time(before: tuple[Pair, ...], tiers: tuple[tuple[str, ...], ...]) -> list[Pair]:
+    """Every pair of an earlier and a later variable that `before` gives, alone or with the tiers, and they do not."""
+    later: dict[str, set[str]] = {}
+    for number, tier in enumerate(tiers if before else ()):
+        later |= {name: {*chain(*tiers[number + 1 :])} for name in tier}
+    by_tiers = {(first, second) for first, each in later.items() for second in each}
+    for first, second in before:
+        later[first] = later.get(first, set()) | {second}
+    found = {(first, second) for first, each in later.items() for second in reachable(each, lambda j: later.get(j, ()))}
+    return sorted(found - by_tiers)
 
 
 def _listed(keyword: str, items: Any) -> list:

@@ -28,12 +28,13 @@ class SpecScore(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Score:
     specs: tuple[SpecScore, ...]  # in the order of the unit's specs
+    effort: int = -1  # the `Effort` that was spent on them, if that is known and they are today's specs
 
     @classmethod
-    def from_lists(cls, specs: Any) -> "Score":
+    def from_lists(cls, specs: Any, effort: int = -1) -> "Score":
         """From what JSON makes of `specs`."""
         scores = (SpecScore(*spec) for spec in specs)
-        return cls(tuple(score._replace(modes=tuple(map(np.array, score.modes))) for score in scores))
+        return cls(tuple(score._replace(modes=tuple(map(np.array, score.modes))) for score in scores), effort)
 
     @cached_property
     def log_evidence(self) -> float:

@@ -28,9 +28,14 @@ class Scorer:
         self._cache = ScoreCache(cache, models, seed) if cache else None
         self._scores: dict[tuple[Unit, Effort], Score] = {}
 
+    def recall(self, units: Sequence[Unit], scores: Sequence[Score]) -> None:
+        """Take these as known, at their own effort and any less."""
+        for unit, score in zip(units, scores, strict=True):
+            self._scores |= {(unit, effort): score for effort in Effort if effort <= score.effort}
+
     def _has(self, unit: Unit, effort: Effort) -> bool:
         if (unit, effort) not in self._scores and self._cache and (stored := self._cache.read(unit, effort)):
-            self._scores[unit, effort] = stored
+            self._scores[unit, effort] = Score(stored.specs, effort)
         return (unit, effort) in self._scores
 
     def score(self, units: Sequence[Unit], effort: Effort) -> list[Score]:
@@ -67,6 +72,6 @@ class Scorer:
                 self._progress(0, 1)
 
     def _keep(self, unit: Unit, effort: Effort, score: Score) -> None:
-        self._scores[unit, effort] = score
+        self._scores[unit, effort] = score = Score(score.specs, effort)
         if self._cache:
             self._cache.write(unit, effort, score)

@@ -13,10 +13,8 @@ import pandas as pd
 import xarray as xr
 
 from bayescausal.call import Call
-from bayescausal.candidates import obeying
 from bayescausal.certainty import LIKELY
 from bayescausal.checks.result import Check
-from bayescausal.checks.tempering import tempering_for
 from bayescausal.checks.verdict import verdict
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
@@ -30,8 +28,13 @@ from bayescausal.posterior import structure, summary
 from bayescausal.posterior.arrows import arrows
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.datatree import to_datatree
+from bayescausal.posterior.updating import updated, weigh_again
 from bayescausal.queries import estimation
 from bayescausal.queries.counterfactuals import Causation, causation, counterfactual
+from bayescausal.queries.decisions.actions import best_actions
+from bayescausal.queries.decisions.blame import explain, explain_change
+from bayescausal.queries.decisions.experiments import next_experiments
+from bayescausal.queries.decisions.questions import next_questions
 from bayescausal.queries.draws import Draws, allot
 from bayescausal.queries.hidden import Unfolded, hidden_values
 from bayescausal.queries.impulse import impulse_response
@@ -40,13 +43,12 @@ from bayescausal.queries.matrix import effect_matrix
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import mapping, variable
 from bayescausal.queries.propensity import Propensity, propensity
-from bayescausal.queries.question import Question, ask
+from bayescausal.queries.question import Question, ask, readout_of
 from bayescausal.queries.subgroups import by_subgroup
 from bayescausal.queries.survival import survival
 from bayescausal.search.opened import hidden_names, is_layered, opened
 from bayescausal.search.ranking import ranking
-from bayescausal.search.true_values import with_true_values
-from bayescausal.search.weighing import Weighing, weigh_all, weigh_listed
+from bayescausal.search.weighing import Weighing
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -283,14 +285,13 @@ class Posterior:
         return check(self.models, self.weighing, None if self.call.verb == "fit" else self._again, bootstrap, loo_rows)
 
     def _again(self, table: Table) -> Weighing:
-        scorer, arguments = Scorer(Models(table, self.models.settings), self.call.seed), self.call.arguments
-        if self.call.verb != "discover":
-            candidates = {name: self.graph(rank) for rank, name in enumerate(self.weighing.names)}
-            return weigh_listed(scorer, *obeying(candidates, self.knowledge)[:2], tempering_for)
-        cycles, constraints = bool(arguments.get("cycles")), self._constraints
-        assert constraints
-        found = weigh_all(scorer, constraints, arguments.get("confounders", True), cycles, tempering_for)
-        return with_true_values(scorer, found, tempering_for)
+        return weigh_again(
+            Scorer(Models(table, self.models.settings), self.call.seed), self.call, self.weighing, self.knowledge
+        )
+
+    def update(self, knowledge: Knowledge | str | Path) -> "Posterior":
+        """The posterior that also obeys this knowledge. Evidences that are already known are not computed again."""
+        return Posterior(*updated(self.draws, self.call, self.knowledge, knowledge))
 
     def save(self, path: str | Path) -> None:
         """Write one netCDF file, which holds the data too."""
@@ -462,6 +463,65 @@ class Posterior:
         """The change in every variable after `size` is added to the cause once. Dims (draw, step, effect)."""
         return impulse_response(self.paths(cause), cause, steps, size)
 
+    # Decisions
+
+    def next_questions(self) -> pd.DataFrame:
+        """Which pairs to ask an expert about ("which comes first?"), the most useful first.
+
+        `gain` is the number of wrong links that the answer is expected to remove. Give the answers to `update`, as
+        `Knowledge(before=[(earlier, later)])`.
+        """
+        cycles = bool(self.call.arguments.get("cycles"))
+        return next_questions(self.paths(), (self.knowledge or Knowledge()).on(self.variables, cycles=cycles))
+
+    def next_experiments(self, effect: Any = None, *, can_change: Any = None, rows: int = 200) -> pd.DataFrame:
+        """Which variable to randomise, by the `information` in bits that so many rows would give, the most first.
+
+        That is about the graph, or about one `effect`, a pair (cause, outcome). `gain` is the number of wrong links, or
+        the share of the effect's variance, that it would remove. The table gives two doses, and how many rows are
+        enough to learn most of what they can teach.
+        """
+        if effect is not None and (not isinstance(effect, list | tuple) or len(effect) != 2 or effect[0] == effect[1]):
+            raise InputError(f"effect={effect!r} is not usable. Give a cause and an outcome, as in ('x', 'y').")
+        paths, names = self.paths(effect), self.variables if can_change is None else can_change
+        candidates = [variable(paths.table, name) for name in (names if isinstance(names, _SEVERAL) else [names])]
+        if not candidates or paths.size < 2:
+            raise InputError("An experiment needs a variable to randomise, and another to watch.")
+        pair = effect and (variable(paths.table, effect[0]), variable(paths.table, effect[1]))
+        return next_experiments(paths, candidates, pair, _positive(rows, "rows"))
+
+    def best_actions(
+        self,
+        outcome: Any,
+        *,
+        can_change: Any = None,
+        better: str = "higher",
+        level: Any = None,
+        horizon: float | None = None,
+    ) -> pd.DataFrame:
+        """What to set each variable to for everyone, and how that would change the outcome's mean, the best first.
+
+        `can_change` lists variables, or maps each to its feasible values or a (low, high) range. By default any other
+        variable may go to any level, or anywhere from its 10th to its 90th percentile. `better` is "higher" or "lower".
+        """
+        return best_actions(self.paths(outcome, can_change), outcome, can_change, better, level, horizon)
+
+    def explain(self, rows: Any, outcome: Any, *, level: Any = None, draws: int | None = None) -> xr.DataArray:
+        """How much each variable's own error adds to the outcome in these rows. Dims (draw, row, cause).
+
+        In every draw, a row's shares add up to its outcome less the mean of the fitted rows.
+        """
+        paths = self.paths(outcome)
+        return explain(paths, rows, readout_of(paths.rows, outcome, level), draws)
+
+    def explain_change(self, later_rows: Any, outcome: Any, *, level: Any = None) -> xr.DataArray:
+        """How much each variable's mechanism moved the outcome's mean, from the fitted rows to these. Dims (draw, cause).
+
+        The shares add up to the change in the mean, and carry the sampling error of both sets of rows.
+        """
+        paths = self.paths(outcome)
+        return explain_change(paths, later_rows, readout_of(paths.rows, outcome, level), self.call.arguments)
+
 
 def load(path: str | Path) -> Posterior:
     """Read what `Posterior.save` wrote, in this or any earlier release."""
@@ -470,7 +530,7 @@ def load(path: str | Path) -> Posterior:
     return Posterior(*read(path))
 
 
-def _positive(count: int) -> int:
+def _positive(count: int, keyword: str = "count") -> int:
     if not isinstance(count, Integral) or count < 1:
-        raise InputError(f"count={count!r} is not usable. Give a whole number, 1 or above.")
+        raise InputError(f"{keyword}={count!r} is not usable. Give a whole number, 1 or above.")
     return count

@@ -69,3 +69,18 @@ class Draws:
         results = dict(Workers(self.models).run(tasks))
         for at, job in enumerate(jobs):
             self.drawn.setdefault(job[0], []).append(Part(*job, results[at]))
+
+
+class FirstDraws(Draws):
+    """The first few of the joint draws, which are in random order, for questions that take much work for each."""
+
+    def __init__(self, draws: Draws, count: int) -> None:
+        super().__init__(draws.models, draws.weighing, draws.graphs[:count])
+        self._all, self.origin = draws, draws.origin
+
+    def _draw(self, units: list[int]) -> None:
+        for part in self._all.parts(units):
+            if (kept := part.indices < len(self)).any():
+                self.drawn.setdefault(part.unit, []).append(
+                    part._replace(indices=part.indices[kept], theta=part.theta[kept])
+                )

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescausal.graphs.constraints import Constraints
 from bayescausal.queries.bootstrap import Bootstrap
-from bayescausal.queries.draws import Draws
+from bayescausal.queries.draws import Draws, FirstDraws
 from bayescausal.specs.responses.bounded import Bounded
 from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.spec import Equation, Spec
@@ -63,6 +63,9 @@ class Paths:
             self._parents[:, variable] = padded[which]
         self.confounded = np.array([bool(unit.hidden) for unit in units])[places][self._graph_of]
         self._reached = lru_cache(_REMEMBERED)(self._spread)
+
+    def first(self, count: int) -> "Paths":
+        return Paths(FirstDraws(self.draws, count), self.constraints)
 
     @cached_property
     def bootstrap(self) -> Bootstrap:

@@ -153,7 +153,7 @@ def _check_scale(rows: Rows, readout: Readout, scale: Any) -> None:
 def doses_of(scale: Scale, control: Any, treated: Any) -> tuple[float, float, float]:
     """The two values of the cause, and the number of units that their contrast is divided by."""
     column = scale.column
-    low, high = _usual_doses(scale)
+    low, high = usual_doses(scale)
     if control is None and treated is None:
         if column.kind == "categorical" or scale.distinct == 2 or (column.levels and not scale.standard.level_scores):
             return low, high, 1.0
@@ -167,11 +167,11 @@ def doses_of(scale: Scale, control: Any, treated: Any) -> tuple[float, float, fl
     return (other, given, 1.0) if control is None else (given, other, 1.0)
 
 
-def _usual_doses(scale: Scale) -> tuple[float, float]:
+def usual_doses(scale: Scale, quantile: float = 0.25) -> tuple[float, float]:
     if scale.column.kind == "categorical":
         commonest = np.argsort(-scale.shares, kind="stable")
         return float(commonest[0]), float(commonest[1])
-    for tail in (0.25, 0.05, 0.0):
+    for tail in (quantile, 0.05, 0.0):
         low, high = np.quantile(scale.sample, [tail, 1 - tail], method="nearest")
         if low < high:
             break

@@ -78,6 +78,7 @@ def _to_dataset(draws: Draws, call: Call, knowledge: Knowledge | None) -> xr.Dat
         "units": weighing.units,
         "specs": to_records([(i, draws.models[weighing.units[i]]) for i in weighing.notable_units]),
         "scores": [score.specs for score in weighing.scores],
+        "efforts": [score.effort for score in weighing.scores],
         "tempering": asdict(weighing.tempering),
         "diagnostics": weighing.diagnostics and asdict(weighing.diagnostics),
         "own_models": [
@@ -111,6 +112,8 @@ def _read(file: IO[bytes], path: Path) -> tuple[Draws, Call, Knowledge | None]:
     description = json.loads(arrays["description"].tobytes())
     for number in range(attributes["bayescausal_format"], FORMAT):
         _MIGRATIONS[number](table, arrays, description)
+    if attributes["bayescausal_version"] != version("bayescausal") or "efforts" not in description:
+        description["efforts"] = [-1] * len(description["scores"])
     own_models = tuple(
         OwnModel(*figures, xr.load_datatree(file, engine="h5netcdf", group=f"own_models/{k}") if has_draws else None)  # type: ignore[call-arg]
         for k, (*figures, has_draws) in enumerate(description["own_models"])
@@ -126,7 +129,7 @@ def _draws(
         columns=table.columns,
         seed=description["call"]["seed"],
         units=[Unit.from_lists(unit) for unit in description["units"]],
-        scores=[Score.from_lists(score) for score in description["scores"]],
+        scores=list(map(Score.from_lists, description["scores"], description["efforts"])),
         names=description["names"],
         tempering=Tempering(**description["tempering"]),
         diagnostics=description["diagnostics"] and Diagnostics(**description["diagnostics"]),

@@ -1,0 +1,1 @@
+"""What to ask, what to try, what to do, and why."""
