@@ -15,16 +15,8 @@ if TYPE_CHECKING:
     from bayescausal.priors.settings import Priors
     from bayescausal.queries.effect import Effect
     from bayescausal.queries.question import Shift
-    from bayescausal.reporting.plots import (
-        plot_do,
-        plot_dose_response,
-        plot_edges,
-        plot_effect,
-        plot_graph,
-        plot_ranking,
-        plot_residuals,
-        plot_survival,
-    )
+    from bayescausal.reporting.effect_plots import plot_do, plot_dose_response, plot_effect, plot_survival
+    from bayescausal.reporting.plots import plot_edges, plot_graph, plot_ranking, plot_residuals
     from bayescausal.reporting.report import report
     from bayescausal.simulation import simulate
 
@@ -40,8 +32,8 @@ _HOMES = {
     "queries.effect": "Effect",
     "queries.question": "Shift",
     "posterior.posterior": "Posterior load",
-    "reporting.plots": "plot_do plot_dose_response plot_edges plot_effect plot_graph plot_ranking plot_residuals "
-    "plot_survival",
+    "reporting.effect_plots": "plot_do plot_dose_response plot_effect plot_survival",
+    "reporting.plots": "plot_edges plot_graph plot_ranking plot_residuals",
     "reporting.report": "report",
     "classical.propose": "propose",
     "simulation": "simulate",

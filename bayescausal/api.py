@@ -1,4 +1,4 @@
-"""The four questions, and a single graph's model and evidence. The keywords are listed in `Options`."""
+"""The four questions, and a single graph's model and evidence."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from bayescausal.data.table import Table
 from bayescausal.errors import DataError, GraphError, InputError
 from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.help import with_keywords
 from bayescausal.inference.models import Models
 from bayescausal.inference.own_model import OwnModel, require_same_data, score_own_model
 from bayescausal.inference.score import Effort
@@ -34,19 +35,29 @@ class Evidence:
     standard_error: float
 
 
+@with_keywords
 def fit(data: Any, graph: Any, **options: Unpack[Options]) -> Posterior:
-    """The posterior of one graph's parameters, on the columns that it names."""
+    """The posterior of one graph's parameters, on the columns that it names.
+
+    `data` is a DataFrame, an array or the path of a file. In the graph, a <-> b is a hidden cause of both.
+
+        posterior = bc.fit("survey.csv", "age -> exercise, pressure; exercise -> pressure")
+        print(posterior.effect("exercise", "pressure"))
+    """
     setup = Setup(data, options)
     graph = Graph(graph, cycles=setup.cycles)
     return _weigh(setup, _table_for(setup, [graph]), {str(graph): graph}, setup.call("fit", graph=str(graph)))
 
 
+@with_keywords
 def compare(
     data: Any, candidates: Any, *, variables: Mapping[str, str] | None = None, **options: Unpack[Options]
 ) -> Posterior:
     """Weigh your own candidates: a list or dict of graphs and PyMC models, or a ready-made set by name or path.
 
     `variables` maps the names in the graphs to your columns. All are scored on every column that any of them names.
+
+        bc.compare("survey.csv", ["exercise -> sleep", "sleep -> exercise", "exercise <-> sleep"]).ranking
     """
     setup = Setup(data, options, variables=variables)
     graphs, models = named_candidates(candidates, variables, setup.cycles)
@@ -58,10 +69,16 @@ def compare(
     return _weigh(setup, table, graphs, call, scored)
 
 
+@with_keywords
 def direction(
     data: Any, x: Any = None, y: Any = None, *, confounders: bool = True, **options: Unpack[Options]
 ) -> Posterior:
-    """Does x cause y, y cause x, or something unseen cause both? The names are optional for a table of two columns."""
+    """Does x cause y, y cause x, or something unseen cause both? The names are optional for a table of two columns.
+
+    `confounders=False` leaves out the last answer.
+
+        print(bc.direction("survey.csv", "exercise", "sleep"))
+    """
     setup = Setup(data, options, confounders=confounders)
     if (x is None) != (y is None) or (x is not None and str(x) == str(y)):
         raise InputError("Name two different columns, or none if the table has only two.")
@@ -76,10 +93,20 @@ def direction(
     return _weigh(setup, table, pair_candidates(x, y, table, confounders, setup.cycles), call)
 
 
+@with_keywords
 def discover(
     data: Any, *, confounders: bool = True, columns: Any = None, exclude: Any = None, **options: Unpack[Options]
 ) -> Posterior:
-    """A posterior over all graphs. `columns` picks variables and `exclude` leaves some out."""
+    """A posterior over all graphs, which says how likely each link is and carries that doubt into every effect.
+
+    `data` is a DataFrame, an array or the path of a file. `columns` picks variables, and `exclude` leaves some out.
+    `confounders=False` assumes that nothing unmeasured causes two of them.
+
+        posterior = bc.discover("survey.csv", exclude=["id"], knowledge=bc.Knowledge(exogenous=["age"]))
+        print(posterior)
+        print(posterior.next_questions())
+        print(posterior.effect("exercise", "pressure"))
+    """
     setup = Setup(data, options, confounders=confounders)
     table = setup.table(columns=columns, exclude=exclude)
     if len(table.names) < 2:
@@ -93,6 +120,7 @@ def discover(
     return Posterior(Draws(scorer.models, weighing), call, knowledge)
 
 
+@with_keywords
 def model(data: Any, graph: Any, *, hidden_values: bool = False, **options: Unpack[Options]) -> "pm.Model":
     """The graph as a PyMC model of the columns that it names.
 
@@ -108,6 +136,7 @@ def model(data: Any, graph: Any, *, hidden_values: bool = False, **options: Unpa
     return build_model(table, graph, models.__getitem__, hidden_values)
 
 
+@with_keywords
 def evidence(data: Any, graph: Any, **options: Unpack[Options]) -> Evidence:
     """The log marginal likelihood of the model that `model` returns for the same arguments.
 

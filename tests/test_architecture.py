@@ -26,7 +26,7 @@ PACKAGE, DOCS = Path(bc.__file__).parent, Path(__file__).parents[1] / "docs"
 LAYERS = [
     "errors", "outputs", "certainty", "call", "graphs", "data", "candidates", "specs", "simulation", "priors",
     "inference", "search", "classical", "queries", "checks", "storage", "posterior", "reporting", "progress", "options",
-    "api", "__init__", "cli", "__main__",
+    "help", "api", "__init__", "cli", "__main__",
 ]  # fmt: skip
 PUBLIC = {
     "fit", "compare", "direction", "discover", "model", "evidence", "propose", "simulate", "load", "report",

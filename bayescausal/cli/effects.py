@@ -1,13 +1,13 @@
 """The verb `effect`: each question gives blocks to print and the same as JSON."""
 
 from argparse import Namespace
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bayescausal.cli.findings import about_data, data_json
+from bayescausal.cli.flags import choice_of, condition, value_of
 from bayescausal.cli.job import EXAMPLE_PAIR, Job, number
 from bayescausal.cli.printing import Block, print_blocks, print_json
 from bayescausal.data.reading import read_table
@@ -220,23 +220,14 @@ class _Questions:
         return keywords
 
     def _settings(self) -> dict[str, Any]:
-        settings = {name: self._choice(text) for name, text in self._given["do"] or ()}
+        settings = {name: choice_of(text, self._labels) for name, text in self._given["do"] or ()}
         shifts = {name: Shift(number(text)) for name, text in self._given["shift"] or ()}
         for name in settings.keys() & shifts.keys():
             raise InputError(f"{name!r} is in both --do and --shift. Leave it out of one.")
         return settings | shifts
 
     def _condition(self, text: str) -> Any:
-        if ".." in text and text not in self._labels:
-            return tuple(self._value(end) if end else None for end in text.split("..", 1))
-        return self._choice(text)
-
-    def _choice(self, text: str) -> Any:
-        several = "|" in text and text not in self._labels
-        return [self._value(each) for each in text.split("|")] if several else self._value(text)
+        return condition(text, self._labels)
 
     def _value(self, text: str) -> Any:
-        if text not in self._labels:
-            with suppress(ValueError):
-                return float(text)
-        return text
+        return value_of(text, self._labels)

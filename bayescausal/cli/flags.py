@@ -3,6 +3,8 @@
 import csv
 import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Container
+from contextlib import suppress
 from typing import Any
 
 
@@ -30,6 +32,27 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"give a whole number, 1 or above, not {text!r}")
     return int(text)
+
+
+def value_of(text: str, labels: Container[Any]) -> Any:
+    """A number, unless it is one of the table's labels."""
+    if text not in labels:
+        with suppress(ValueError):
+            return float(text)
+    return text
+
+
+def choice_of(text: str, labels: Container[Any]) -> Any:
+    """A value, or `this|that`."""
+    several = "|" in text and text not in labels
+    return [value_of(each, labels) for each in text.split("|")] if several else value_of(text, labels)
+
+
+def condition(text: str, labels: Container[Any]) -> Any:
+    """A choice, or `low..high`."""
+    if ".." in text and text not in labels:
+        return tuple(value_of(end, labels) if end else None for end in text.split("..", 1))
+    return choice_of(text, labels)
 
 
 def as_flag(name: str) -> str:

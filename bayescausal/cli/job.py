@@ -56,6 +56,8 @@ class Job:
             *(_split_name(each)[1] for each in other_inputs),
         ]
         inputs = [word for word in words if word and _is_file(word)]
+        if self.report is None:
+            self.refuse(["labels", "units"], "without a report")
         self.hidden_values = self.given.get("hidden_values")
         if self.hidden_values is not None:
             check_output(self.hidden_values, inputs, starts_with=_HIDDEN_HEADER)
@@ -166,7 +168,8 @@ class Job:
             posterior.save(self.save)
             print(f"Saved {printable(self.save)}.", file=sys.stderr)
         if self.report is not None:
-            bc.report(posterior, self.report, **contents)
+            wording: dict[str, Any] = {name: dict(each) for name, each in self.picked("labels", "units").items()}
+            bc.report(posterior, self.report, **contents, **wording)
             print(f"Wrote {printable(self.report)}.", file=sys.stderr)
         if self.hidden_values is not None:
             _write_hidden_values(posterior, self.hidden_values)

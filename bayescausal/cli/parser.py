@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from bayescausal.cli.escaping import printable
-from bayescausal.cli.flags import PAIRS, add_analysis, add_output
+from bayescausal.cli.flags import NAMES, PAIRS, add_analysis, add_output, count
 from bayescausal.cli.queries import add_queries, asked
 
 _GRAPHS = """
@@ -28,10 +28,15 @@ _VERBS = {
     "fit": ("FILE GRAPH", "Fit one graph, which is taken as given.", _GRAPHS),
     "discover": ("FILE", "Find a posterior over all graphs.", ""),
     "effect": ("FILE [CAUSE OUTCOME]", "What would happen if we acted?", _SOURCES),
+    "next": ("FILE [CAUSE OUTCOME]", "What should we ask or try, to learn the graph or one effect?", _SOURCES),
+    "actions": ("FILE OUTCOME", "Which change would do the most for OUTCOME?", _SOURCES),
+    "explain": ("FILE OUTCOME ROWS", "Why is OUTCOME unusual in the table ROWS?", _SOURCES),
     "identify": ("GRAPH CAUSE OUTCOME", "Can observation give an effect, if the graph is right?", _GRAPHS),
     "check": ("FILE", "Does the model fit, and did the computation converge?", _SOURCES),
     "report": ("SAVED.nc [OUT.html]", "Print a saved posterior's finding, and write its report.", ""),
 }
+_HANDLERS = {"effect": "effects:effect", "next": "decisions:next_steps"}
+_HANDLERS |= {verb: f"decisions:{verb}" for verb in ("actions", "explain")}
 
 
 class _Parser(ArgumentParser):
@@ -66,9 +71,9 @@ def parsers() -> tuple[_Parser, dict[str, _Parser]]:
             allow_abbrev=False,
         )
         parser.add_argument("words", nargs="*", default=[], help=SUPPRESS)
-        parser.set_defaults(verb=verb, handler=f"{'effects' if verb == 'effect' else 'verbs'}:{verb}")
+        parser.set_defaults(verb=verb, handler=_HANDLERS.get(verb, f"verbs:{verb}"))
 
-    for verb in ("effect", "check"):
+    for verb in ("effect", "next", "actions", "explain", "check"):
         verbs[verb].add_argument("--graph", metavar="GRAPH", help="take this graph as given")
     add = verbs["compare"].add_argument
     add("--variables", **PAIRS, metavar="x=COLUMN", help="your columns for the names in the graphs")
@@ -81,11 +86,37 @@ def parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--effect", nargs=2, action="append", metavar=("CAUSE", "OUTCOME"), help="show this effect; may be repeated")
     add("--title", help="the report's heading")
     add_queries(verbs["effect"])
+    _add_decisions(verbs)
     for verb, parser in verbs.items():
         if analyses := verb not in ("identify", "report"):
             add_analysis(parser, picks_columns=verb not in ("direction", "fit"), searches=verb != "fit")
         add_output(parser, files=analyses, ranking=verb in ("direction", "compare", "discover", "report"))
+        if verb != "identify":
+            parser.add_argument("--labels", **PAIRS, metavar="A=WORDS", help="what the report calls these variables")
+            parser.add_argument("--units", **PAIRS, metavar="A=UNIT", help="and their units")
     return top, verbs
+
+
+def _add_decisions(verbs: dict[str, _Parser]) -> None:
+    verbs["discover"].add_argument(
+        "--ask",
+        nargs="?",
+        const="knowledge.toml",
+        metavar="FILE",
+        help="put questions about time order, and write the answers here (default: knowledge.toml)",
+    )
+    add = verbs["next"].add_argument
+    add("--can-change", **NAMES, help="the variables that could be randomised (default: all)")
+    add("--rows", type=count, metavar="N", help="in the experiment (default: 200)")
+    add = verbs["actions"].add_argument
+    add("--can-change", **NAMES, help="what can be changed (default: all); also A=LOW..HIGH and A=THIS|THAT")
+    add("--better", choices=("higher", "lower"), help="which way is better for OUTCOME (default: higher)")
+    add("--horizon", type=float, metavar="TIME", help="count a time only up to this")
+    verbs["explain"].add_argument(
+        "--change", action="store_true", help="split the change in the mean, from FILE to ROWS"
+    )
+    for verb in ("actions", "explain"):
+        verbs[verb].add_argument("--level", metavar="VALUE", help="the level of a discrete OUTCOME")
 
 
 def parse(argv: Sequence[str]) -> Namespace:

@@ -38,9 +38,16 @@ def fit(arguments: Namespace) -> None:
 
 
 def discover(arguments: Namespace) -> None:
+    from bayescausal.cli.decisions import answers_path, ask
+
     job = Job(arguments)
+    answers = arguments.ask and answers_path(job)
     with job.options() as options:
         posterior = bc.discover(job.data, **job.picked(*SEARCHING), **options)
+    if answers:
+        posterior = ask(
+            posterior, bc.Knowledge.read(known) if (known := options.get("knowledge")) else bc.Knowledge(), answers
+        )
     with job.writing(posterior):
         _show(job, posterior)
 

@@ -155,6 +155,7 @@ def prepare(
         censored=np.column_stack([positions[rows][row], column, sides[row, column]]),
         group_name=groups or "group",
         set_aside=(*selection.set_aside.items(), *((name, f"a level of {whole!r}") for name, whole in members.items())),
+        labels={each.name: source.labels[each.name] for each in variables if each.name in source.labels},
         weights=weight,
         counts=None if count is None or (count == 1).all() else count,
         clusters=cluster,

@@ -25,3 +25,4 @@ class Source:
     decimal: DecimalMark | None = None
     codings: Mapping[str, Coding] = field(default_factory=dict)
     index: tuple[str, ...] = ()  # columns made from a frame's index, which are variables only on request
+    labels: Mapping[str, str] = field(default_factory=dict)  # what the file calls each column in words

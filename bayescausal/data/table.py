@@ -1,7 +1,7 @@
 """A table made ready for fitting."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -146,6 +146,7 @@ class Table:
     set_aside: tuple[tuple[str, str], ...] = ()  # the user's columns that are not variables, each with the reason
     # Each censored cell's row label, column and side. Labels, unlike places, hold for any selection of the rows.
     censored: np.ndarray = field(default_factory=lambda: np.empty((0, 3), int))
+    labels: Mapping[str, str] = field(default_factory=dict)  # what the file calls a variable in words
     weights: np.ndarray | None = None  # (rows,) of a survey, scaled to add up to the effective number of rows
     counts: np.ndarray | None = None  # (rows,) how many identical rows each stands for
     clusters: np.ndarray | None = None  # (rows,) codes
@@ -240,6 +241,7 @@ class Table:
             "notes": self.notes,
             "group_name": self.group_name,
             "set_aside": self.set_aside,
+            "labels": self.labels,
         }
         arrays = {name: (dimensions, getattr(self, name)) for name, dimensions in _DIMENSIONS.items()}
         arrays = {name: each for name, each in arrays.items() if each[1] is not None}
@@ -256,6 +258,7 @@ class Table:
             in_order=description["in_order"],
             notes=tuple(description["notes"]),
             group_name=description["group_name"],
+            labels=description.get("labels", {}),
             set_aside=tuple((name, reason) for name, reason in description.get("set_aside", ())),
             **{name: dataset[name].to_numpy() for name in _DIMENSIONS if name in dataset},
         )

@@ -18,7 +18,7 @@ from bayescausal.graphs.parts import ARROW, TAIL, Parts
 from bayescausal.graphs.picture.diagram import Diagram
 from bayescausal.graphs.walks import reachable, shortest_path
 
-_MOST_IN_NOTEBOOK = 400  # nodes and edges
+MOST_IN_NOTEBOOK = 400  # nodes and edges
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -232,7 +232,7 @@ class Graph:
         """The picture in a notebook, which shows a graph too large to take in as text."""
         from bayescausal.graphs.picture.drawing import diagram_svg
 
-        is_small = len(self.nodes) + len(self.edges) + len(self.lagged) <= _MOST_IN_NOTEBOOK
+        is_small = len(self.nodes) + len(self.edges) + len(self.lagged) <= MOST_IN_NOTEBOOK
         return diagram_svg(self._diagram()) if is_small else None
 
     def __eq__(self, other: object) -> bool:

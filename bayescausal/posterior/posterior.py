@@ -1,5 +1,6 @@
 """The one type of answer. It holds results, and hands each query what that needs."""
 
+from base64 import b64encode
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from html import escape
@@ -19,8 +20,9 @@ from bayescausal.checks.verdict import verdict
 from bayescausal.data.table import Table
 from bayescausal.errors import InputError, unknown_name
 from bayescausal.graphs.constraints import Constraints
-from bayescausal.graphs.graph import Graph
+from bayescausal.graphs.graph import MOST_IN_NOTEBOOK, Graph
 from bayescausal.graphs.knowledge import Knowledge
+from bayescausal.graphs.picture.diagram import Diagram
 from bayescausal.inference.models import Models
 from bayescausal.inference.own_model import OwnModel
 from bayescausal.inference.scorer import Scorer
@@ -28,6 +30,7 @@ from bayescausal.posterior import structure, summary
 from bayescausal.posterior.arrows import arrows
 from bayescausal.posterior.consensus import consensus
 from bayescausal.posterior.datatree import to_datatree
+from bayescausal.posterior.picture import picture
 from bayescausal.posterior.updating import updated, weigh_again
 from bayescausal.queries import estimation
 from bayescausal.queries.counterfactuals import Causation, causation, counterfactual
@@ -115,12 +118,23 @@ class Posterior:
 
     __repr__ = __str__
 
+    def _diagram(self, threshold: float = 0.5) -> Diagram:
+        if len(self.weighing.graphs) == 1 and not self.weighing.diagnostics:
+            return self.graph()._diagram()
+        return picture(self.weighing, self._shown, self.consensus(threshold), self.hidden_variables, threshold)
+
     def _repr_html_(self) -> str:
+        from bayescausal.graphs.picture.drawing import diagram_svg
+
         headline, *rest = map(escape, [*self.finding, self.verdict])
+        body, diagram = f"<p><b>{headline}</b> {' '.join(rest)}</p>", self._diagram()
+        if len(diagram.nodes) + len(diagram.links) <= MOST_IN_NOTEBOOK:
+            drawn = b64encode(diagram_svg(diagram).encode()).decode()
+            body += f'<img alt="The likely links" style="background: white" src="data:image/svg+xml;base64,{drawn}">'
+        if self.call.verb in ("compare", "direction"):
+            body += self.top(6).to_html(index=False, float_format="{:.2f}".format)
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        table = self.top(6).to_html(index=False, float_format="{:.2f}".format)
-        body = f"<p><b>{headline}</b> {' '.join(rest)}</p>{table}<ul>{notes}</ul>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}<ul>{notes}</ul></div>'
 
     # Graphs
 
@@ -487,7 +501,7 @@ class Posterior:
         candidates = [variable(paths.table, name) for name in (names if isinstance(names, _SEVERAL) else [names])]
         if not candidates or paths.size < 2:
             raise InputError("An experiment needs a variable to randomise, and another to watch.")
-        pair = effect and (variable(paths.table, effect[0]), variable(paths.table, effect[1]))
+        pair = None if effect is None else (variable(paths.table, effect[0]), variable(paths.table, effect[1]))
         return next_experiments(paths, candidates, pair, _positive(rows, "rows"))
 
     def best_actions(
@@ -515,9 +529,9 @@ class Posterior:
         return explain(paths, rows, readout_of(paths.rows, outcome, level), draws)
 
     def explain_change(self, later_rows: Any, outcome: Any, *, level: Any = None) -> xr.DataArray:
-        """How much each variable's mechanism moved the outcome's mean, from the fitted rows to these. Dims (draw, cause).
+        """How much each variable's mechanism moved the outcome's mean, from the fitted rows to these.
 
-        The shares add up to the change in the mean, and carry the sampling error of both sets of rows.
+        Dims (draw, cause). The shares add up to the change, and carry the sampling error of both sets of rows.
         """
         paths = self.paths(outcome)
         return explain_change(paths, later_rows, readout_of(paths.rows, outcome, level), self.call.arguments)

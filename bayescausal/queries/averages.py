@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from bayescausal.queries.abduction import FEWEST_PARTICLES, complete
 from bayescausal.queries.correction.corrections import corrections_for
+from bayescausal.queries.draws import DRAWS
 from bayescausal.queries.paths import Paths, is_additive, is_straight
 from bayescausal.queries.population import Cases
 from bayescausal.queries.question import Question
@@ -32,6 +33,7 @@ class Responses:
 
     def __init__(self, paths: Paths, question: Question, rng: np.random.Generator) -> None:
         self.paths, self.question, self.rng = paths, question, rng
+        self._work = _CELLS * len(paths.draws) / DRAWS
         causes, outcome, through = question.causes, question.outcome, tuple[int, ...]()
         if question.kind != "total" and not question.holding:
             through = outcome, *(question.mediators or (j for j in range(paths.size) if j not in (outcome, *causes)))
@@ -141,7 +143,7 @@ class Responses:
 
     def pilots(self, chosen: np.ndarray, worlds: int, cases: Cases) -> np.ndarray:
         """As many of the draws, which are shuffled, as can visit every row."""
-        affordable = _CELLS / (worlds * len(cases) * self.effort(chosen))
+        affordable = self._work / (worlds * len(cases) * self.effort(chosen))
         return chosen[: int(np.clip(affordable, _FEWEST_PILOTS, _MOST_PILOTS))]
 
     def average(self, values: RowValues, worlds: int, chosen: np.ndarray, cases: Cases) -> np.ndarray:
@@ -149,7 +151,7 @@ class Responses:
 
         Of many rows, a few pilot draws visit all and sort them into strata. Every draw then visits one row from each.
         """
-        affordable = 2 * _CELLS / (worlds * len(chosen) * self.effort(chosen))
+        affordable = 2 * self._work / (worlds * len(chosen) * self.effort(chosen))
         count = int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS))
         cases = cases.where(np.arange(len(cases)) % -(-worlds * len(cases) // _MOST_PILOT_CELLS) == 0)
         mass, pilot, kept = cases.weight[0], None, np.arange(len(cases))

@@ -1,7 +1,7 @@
 """An effect's draws, and what can be said from them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
 from textwrap import fill
@@ -36,6 +36,8 @@ class Effect:
     scale: str = "difference"  # or "ratio" of the means, or ratio of the "odds"
     _causes: tuple[str, ...] = field(kw_only=True)
     _unit: str = field(default="unit", kw_only=True)  # of the cause
+    _outcome_unit: str = field(default="", kw_only=True)
+    _spread: float = field(default=1.0, kw_only=True)  # what one standard deviation of the outcome is on its scale
     # These are worked out when first asked for.
     _describe_graph: Callable[[int], tuple[str, str]] = field(kw_only=True)
     _rests_on: Callable[[], str] = field(kw_only=True)
@@ -147,6 +149,25 @@ class Effect:
         }
 
     @property
+    def standardised(self) -> np.ndarray:
+        """The draws as the change in standard deviations of the outcome, from control to treated."""
+        return self._changes / self._spread
+
+    def worded(self, labels: Mapping[str, str], units: Mapping[str, str]) -> "Effect":
+        """The same, with labels in place of the names of its cause and outcome, and with their units."""
+        causes, outcome = tuple(labels.get(name, name) for name in self._causes), labels.get(self.outcome, self.outcome)
+        words, joint, rest = self.measure.partition(" of " if self.measure.startswith("the mean") else " that ")
+        return replace(
+            self,
+            cause=" and ".join(causes),
+            outcome=outcome,
+            measure=f"{words}{joint}{outcome}{rest.removeprefix(self.outcome)}",
+            _causes=causes,
+            _unit=units.get(self.cause, self._unit),
+            _outcome_unit=units.get(self.outcome, ""),
+        )
+
+    @property
     def action(self) -> str:
         """Such as "changing x from 0 to 1"."""
         doses = (self.control, self.treated) if len(self._causes) > 1 else ([self.control], [self.treated])
@@ -164,9 +185,10 @@ class Effect:
         scope, form = f" ({self.scope})" if self.scope else "", ".3g" if self.null else "+.3g"
         if not changes.any():
             return [f"{action} does not change {self.measure}{scope}.", self.rests_on]
+        own = f" {self._outcome_unit}" * bool(self._outcome_unit and not self.null and "the mean of" in self.measure)
         unit = f" per {self._unit} of {self.cause}" * self.per_unit
-        sentences = [f"{action} {'multiplies' if self.null else 'changes'} {self.quantity} by {self.mean:{form}}{unit}"
-                     f"{scope}, with a 90% interval of {_span(self.interval())}."]  # fmt: skip
+        size = f"{'multiplies' if self.null else 'changes'} {self.quantity} by {self.mean:{form}}{own}{unit}"
+        sentences = [f"{action} {size}{scope}, with a 90% interval of {_span(self.interval())}{own}."]
         if len(modes := self._split(changes[changes != 0], 0.9)) > 1:
             sentences.append(f"The data allow separate answers: {', or '.join(map(_span, modes))}.")
         given, none = self.interval_if_nonzero(), self.probability_of_zero

@@ -66,6 +66,7 @@ def estimate(paths: Paths, question: Question, population: Any = None) -> Effect
         question.has_path(paths) & (changes != 0),
         question.scale,
         _causes=names,
+        _spread=slope * (question.readout.of(paths.rows.scales[question.outcome].sample).std() or 1.0) / question.per,
         _describe_graph=lambda rank: (paths.weighing.names[rank], str(paths.draws.origin.weighing.graph(rank))),
         _rests_on=lambda: rests_on(paths, question, bool(changes.any())),
         _bias_scale=lambda: slope * bias_scale(paths, question),

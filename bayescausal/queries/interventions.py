@@ -81,6 +81,14 @@ def check_count(count: int) -> int:
 
 
 def intervene(paths: Paths, settings: dict[str, Any], given: dict[str, Any], count: int) -> xr.Dataset:
+    values, _, warnings = intervened(paths, settings, given, count)
+    return dataset(paths.table, values, ["draw"], warnings)
+
+
+def intervened(
+    paths: Paths, settings: dict[str, Any], given: dict[str, Any], count: int
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """(columns, count) values, the joint draw of each, and warnings."""
     table, chosen = paths.table, np.arange(len(paths.draws))
     if check_count(count) * len(table.columns) > MOST_CELLS:
         raise LimitError(f"The limit is {MOST_CELLS:,} values in all. Ask for fewer draws.")
@@ -105,7 +113,7 @@ def intervene(paths: Paths, settings: dict[str, Any], given: dict[str, Any], cou
         still = {j: cases.values[j] for j in action.values}
         cases = after(paths, chosen, cases, Action(1, still | exact), rng)
     values = cases.values.transpose(0, 2, 1).reshape(len(cases.values), -1)[:, kept]
-    return dataset(table, values, ["draw"], extrapolations(paths, action, values))
+    return values, kept % len(chosen), extrapolations(paths, action, values)
 
 
 def _is_exact(table: Table, name: str, condition: Any) -> bool:

@@ -14,6 +14,7 @@ from bayescausal.specs.responses.continuous import Continuous
 from bayescausal.specs.spec import Equation, Spec
 
 _REMEMBERED, _KEPT = 32, 4
+_MOST_UNITS, _FEWEST_DRAWS = 150, 200
 
 
 class Batch(NamedTuple):
@@ -66,6 +67,11 @@ class Paths:
 
     def first(self, count: int) -> "Paths":
         return Paths(FirstDraws(self.draws, count), self.constraints)
+
+    def affordable(self, most: int) -> "Paths":
+        """Up to that many draws. The work goes by the number of different units, so a vague posterior gets fewer."""
+        arrivals = np.sort(np.unique(self.draws.units, return_index=True)[1]) // self.size
+        return self.first(int(np.clip(np.append(arrivals, most)[min(_MOST_UNITS, len(arrivals))], _FEWEST_DRAWS, most)))
 
     @cached_property
     def bootstrap(self) -> Bootstrap:

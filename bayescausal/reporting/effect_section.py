@@ -16,15 +16,37 @@ from bayescausal.queries.population import variable
 from bayescausal.queries.question import Shift
 from bayescausal.queries.subgroups import Subgroups
 from bayescausal.reporting.blocks import Block, Grid, Heading, Number, Paragraph, Picture
-from bayescausal.reporting.plots import EFFECT_SIZE, SURVIVAL_SIZE, plot_effect, plot_survival, subgroups_size
+from bayescausal.reporting.effect_plots import (
+    EFFECT_SIZE,
+    SURVIVAL_SIZE,
+    forest_size,
+    plot_effect,
+    plot_survival,
+    subgroups_size,
+    titles_of,
+)
+from bayescausal.reporting.wording import Wording
 
 _SHOWN, _LEAST_SUPPORT = 3, 0.25
 _SHOWN_DELAYED, _STEPS = 2, 4  # steps past the longest lag
 
 
-def effects(posterior: Posterior, wanted: Any) -> Iterator[Block]:
-    yield from _same_time(posterior, wanted)
-    if wanted is None and posterior.table.lags:
+def asked_for(posterior: Posterior, wanted: Any) -> list[Effect | Subgroups]:
+    """By default, those along the best-supported arrows."""
+    if isinstance(wanted, Effect | Subgroups | str) or not isinstance(wanted, Iterable | None):
+        wanted = [wanted]
+    items = _best_supported(posterior) if wanted is None else wanted
+    return [item if isinstance(item, Effect | Subgroups) else _estimate(posterior, item) for item in items]
+
+
+def effects(
+    posterior: Posterior, items: list[Effect | Subgroups], is_default: bool, wording: Wording
+) -> Iterator[Block]:
+    if is_default and not items:
+        yield Paragraph("No same-time arrow has enough support for its effect to be shown.")
+    if items:
+        yield from _same_time(posterior, items, is_default, wording)
+    if is_default and posterior.table.lags:
         yield from _delayed(posterior)
 
 
@@ -51,37 +73,36 @@ def _delayed(posterior: Posterior) -> Iterator[Block]:
         yield Grid(["Steps later", f"Change in {names[outcome]}", "90% interval"], rows)
 
 
-def _same_time(posterior: Posterior, wanted: Any) -> Iterator[Block]:
-    if isinstance(wanted, Effect | Subgroups | str) or not isinstance(wanted, Iterable | None):
-        wanted = [wanted]
-    items = _best_supported(posterior) if wanted is None else list(wanted)
-    if wanted is None and not items:
-        yield Paragraph("No same-time arrow has enough support for its effect to be shown.")
-    if not items:
-        return
+def _same_time(
+    posterior: Posterior, items: list[Effect | Subgroups], is_default: bool, wording: Wording
+) -> Iterator[Block]:
+    single = [item for item in items if isinstance(item, Effect)]
+    worded = [effect.worded(*wording) for effect in single]
+    if len(worded) > 1:
+        caption = "The figures on the right are in each effect's own units."
+        yield Picture(partial(plot_svg, partial(plot_effect, worded), forest_size(worded)), caption)
+    elif worded and np.ptp(worded[0].draws):
+        caption = "The higher the curve, the likelier that size."
+        yield Picture(partial(plot_svg, partial(plot_effect, worded[0]), EFFECT_SIZE), caption)
     doubt = "takes the graph as given" if posterior.call.verb == "fit" else "includes doubt about the graph"
     yield Paragraph(
         "An effect is what would happen on average if one variable were set from outside, by every route. "
         f"Its interval holds the true value with probability 90%, and {doubt}."
         + " These are the effects along the best-supported arrows."
-        * (wanted is None and len(items) == _SHOWN)
+        * is_default,
+        is_aside=True,
     )
-    for item in items:
-        if isinstance(item, Subgroups):
-            yield from _subgroups(item)
-            continue
-        effect = item if isinstance(item, Effect) else _estimate(posterior, item)
+    for plain, effect, title in zip(single, worded, titles_of(worded), strict=True):
         headline, *rest = effect.finding
-        yield Heading(f"{effect.cause} on {effect.outcome}")
-        yield Paragraph(headline)
-        yield Paragraph(" ".join(sentence for sentence in rest if sentence not in effect.warnings), is_aside=True)
-        yield from map(Paragraph, effect.warnings)
-        if np.ptp(effect.draws):
-            yield Picture(
-                partial(plot_svg, partial(plot_effect, effect), EFFECT_SIZE),
-                "The higher the curve, the likelier that size.",
-            )
-        yield from _survival(posterior, effect)
+        if is_default or plain is not items[0]:  # that one is the report's first screen
+            yield Heading(title)
+            yield Paragraph(headline)
+            yield Paragraph(" ".join(sentence for sentence in rest if sentence not in effect.warnings), is_aside=True)
+            yield from map(Paragraph, effect.warnings)
+        yield from _survival(posterior, plain)
+    for item in items:
+        if isinstance(own := wording.effect(item), Subgroups):
+            yield from _subgroups(own)
 
 
 def _survival(posterior: Posterior, effect: Effect) -> Iterator[Block]:

@@ -1,9 +1,8 @@
 """The parts of a report that are about graphs."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
-from math import log
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +11,13 @@ from bayescausal.certainty import LIKELY
 from bayescausal.graphs.equivalence.classes import pattern
 from bayescausal.graphs.equivalence.marks import TAIL
 from bayescausal.graphs.formats.text import arrows, lagged_name, listed, quote
-from bayescausal.graphs.graph import Graph
 from bayescausal.graphs.picture.drawing import MOST_FULLY_LABELLED
 from bayescausal.graphs.picture.style import plot_svg
 from bayescausal.posterior.arrows import REASONS
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.reporting.blocks import Block, Chance, Code, Gallery, Grid, Heading, Number, Paragraph, Picture
 from bayescausal.reporting.diagram import diagram_of, graph_svg
+from bayescausal.reporting.differences import LONGEST_TEXT, described
 from bayescausal.reporting.methods import method_ranking
 from bayescausal.reporting.plots import edges_size, plot_edges
 
@@ -26,11 +25,10 @@ if TYPE_CHECKING:
     from bayescausal.classical.propose import Proposals
 
 _LISTED, _SEARCHED = 30, 10  # rows in the ranking of the user's candidates, and of a search
-_LONGEST_TEXT = 70  # of a graph; a longer one is described by how it differs from the first
-_MOST_CHANGES = 4  # that are named and not just counted
+_WORTH_DRAWING = 0.05  # the probability of a graph that a search found
 _LEAST_LINK, _MOST_LINKS = 0.1, 150
 _MOST_CLASSIFIED = 500  # graphs, as sorting them into classes takes time
-_WEIGHT_COLUMNS = ("Probability", "Log evidence ± error", "Bayes factor")
+_WEIGHT_COLUMNS = ("Probability", "Log evidence ± error", "Log Bayes factor")
 
 
 def candidates(posterior: Posterior) -> Iterator[Block]:
@@ -54,18 +52,19 @@ def candidates(posterior: Posterior) -> Iterator[Block]:
     pictures, rows = [], []
     for rank, row in enumerate(ranking.itertuples(), start=1):
         graph = None if row.name in own else posterior.graph(str(row.name))
-        name = "" if is_search or (len(str(row.name)) > _LONGEST_TEXT and row.name == row.graph) else str(row.name)
+        name = "" if is_search or (len(str(row.name)) > LONGEST_TEXT and row.name == row.graph) else str(row.name)
         text = "your PyMC model" if graph is None else described(graph, first)
         label = text if name in ("", text) else name if posterior.call.verb == "direction" else f"{name}: {text}"
         rows.append([Number(rank), label, *_weights(row)])
-        if graph is not None and rank <= (6 if size <= 5 else 4 if size <= 15 else 1):
+        is_notable = not is_search or row.probability >= _WORTH_DRAWING
+        if graph is not None and is_notable and rank <= (6 if size <= 5 else 4 if size <= 15 else 1):
             caption = f"Rank {rank}" if row.name == row.graph or posterior.call.verb != "compare" else f"{rank}. {name}"
             pictures.append(Picture(partial(graph_svg, graph), caption, row.probability))
-    yield Gallery(pictures)
+    yield from [Gallery(pictures)] * bool(pictures)
     yield Grid(["", "Candidate", *_WEIGHT_COLUMNS], rows)
     yield Paragraph(
         "The evidence is how well a candidate predicted the data, with a built-in penalty for needless complexity; "
-        "higher is better. Its error comes from the computation. A Bayes factor of “1 to 20” means that the data are "
+        "higher is better. Its error comes from the computation. A log Bayes factor of -3 means that the data are "
         "20 times likelier under the first candidate, and “tied” means too close to call. The probability also "
         "takes in the prior, the chance that a link follows none of the mechanisms and so shows no direction, and any "
         "caution named under “How far to trust it”.",
@@ -75,45 +74,9 @@ def candidates(posterior: Posterior) -> Iterator[Block]:
 
 
 def _weights(row: Any) -> list[Any]:
-    odds = abs(row.log_bayes_factor)
-    times = "over a million" if odds > log(1e6) else f"{float(f'{np.exp(odds):.2g}'):,g}"
-    factor = "1" if not odds else f"{times} to 1" if row.log_bayes_factor > 0 else f"1 to {times}"
+    factor = f"{row.log_bayes_factor:z,.1f}" + " (tied)" * bool(row.tied and row.log_bayes_factor)
     evidence = f"{row.log_marginal_likelihood:,.1f} ± {row.standard_error:.1f}"
-    return [Chance(row.probability), Number(evidence), Number(factor + " (tied)" * bool(row.tied and odds))]
-
-
-def _statements(graph: Graph) -> set[str]:
-    graph = graph.unfolded
-    return {
-        *map(arrows, graph.edges),
-        *(f"{lagged_name(quote(cause), lag)} -> {quote(effect)}" for cause, effect, lag in graph.lagged),
-        *(f"a hidden cause of {listed(sorted(children))}" for children in graph.hidden),
-    }
-
-
-def described(graph: Graph, first: Graph) -> str:
-    statements, usual = _statements(graph), _statements(first)
-    if len(str(graph)) <= _LONGEST_TEXT:
-        return str(graph) if statements else "no link"
-    if graph == first:
-        return f"the likeliest graph, with {_links(len(statements))}"
-    own, others = graph.unfolded.edges, first.unfolded.edges
-    turned = [(a, b) for a, b in others - own if (b, a) in own - others]
-    changes = {
-        "reverses": set(map(arrows, turned)),
-        "adds": statements - usual - {arrows(edge[::-1]) for edge in turned},
-        "drops": usual - statements - set(map(arrows, turned)),
-    }
-    is_few = sum(map(len, changes.values())) <= _MOST_CHANGES
-    return "as the likeliest, but " + "; ".join(
-        f"{verb} {' and '.join(sorted(items)) if is_few else _links(len(items))}"
-        for verb, items in changes.items()
-        if items
-    )
-
-
-def _links(count: int) -> str:
-    return f"{count} link{'s' * (count != 1)}"
+    return [Chance(row.probability), Number(evidence), Number(factor)]
 
 
 def _classes(posterior: Posterior) -> Iterator[Block]:
@@ -150,7 +113,7 @@ def methods(posterior: Posterior, proposals: "Proposals") -> Iterator[Block]:
     yield from (Paragraph(note, is_aside=True) for note in proposals.notes)
 
 
-def graph_picture(posterior: Posterior) -> Picture:
+def graph_picture(posterior: Posterior, labels: Mapping[str, str]) -> Picture:
     diagram = diagram_of(posterior)
     kinds, chances = {node.kind for node in diagram.nodes}, [link.probability for link in diagram.links]
     parts = {
@@ -162,11 +125,10 @@ def graph_picture(posterior: Posterior) -> Picture:
         "A dashed box is a cause that was not measured.": "hidden" in kinds,
         "A grey box is an earlier value: [-1] is one step back.": "past" in kinds,
     }
-    return Picture(partial(graph_svg, posterior), " ".join(text for text, applies in parts.items() if applies))
+    return Picture(partial(graph_svg, posterior, labels), " ".join(text for text, applies in parts.items() if applies))
 
 
 def links(posterior: Posterior) -> Iterator[Block]:
-    yield graph_picture(posterior)
     names, has_lags = posterior.nodes, posterior.table.lags > 0
     if posterior.call.verb == "fit":
         yield Code(str(posterior.graph()).replace("; ", "\n"))

@@ -1,14 +1,12 @@
-"""Plots. Each draws on `ax`, or on a new figure, and returns the axes."""
+"""Plots of graphs and of their fit. Each draws on `ax`, or on a new figure, and returns the axes."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import MaxNLocator, PercentFormatter
-from scipy.ndimage import gaussian_filter1d
+from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
 from bayescausal.errors import InputError, unknown_name
@@ -17,15 +15,12 @@ from bayescausal.graphs.picture.drawing import Drawing, ScaledText
 from bayescausal.graphs.picture.style import plain, short_percent
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.queries import population as cases
-from bayescausal.queries.effect import Effect
-from bayescausal.queries.intervals import equal_tailed
-from bayescausal.queries.question import doses_of
-from bayescausal.queries.subgroups import Subgroups
 from bayescausal.reporting.diagram import diagram_of
+from bayescausal.reporting.differences import described
+from bayescausal.reporting.plotting import check_posterior, label_levels, legend_above
 from bayescausal.reporting.residuals import residuals
 
-EFFECT_SIZE, RESIDUALS_SIZE, SURVIVAL_SIZE = (5.2, 2.1), (5.6, 2.8), (5.2, 3.4)  # inches
-_FEWEST_SMOOTHED, _MOST_BARS = 10, 40
+RESIDUALS_SIZE = (5.6, 2.8)  # inches
 _MOST_ANNOTATED = 15  # variables in a matrix whose cells show their figure
 
 
@@ -75,173 +70,30 @@ def plot_edges(posterior: Posterior, *, kind: str = "edge", lag: int = 0, ax: Ax
 
 
 def plot_ranking(posterior: Posterior, *, count: int = 10, ax: Axes | None = None) -> Axes:
-    """The probabilities of the likeliest candidates."""
+    """The probabilities of the likeliest candidates. A search's graphs are told by how they differ from the first."""
     check_posterior(posterior)
     if not isinstance(count, int) or count < 1:
         raise InputError(f"count={count!r} is not usable. Give a whole number, 1 or above.")
     ranking = posterior.top(count)
     labels = ranking.name
     if posterior.call.verb == "discover":
-        labels = ranking.graph if ranking.graph.str.len().max() <= 72 else "graph " + ranking.name
-    ax = style.axes(ax, (6.4, 0.8 + 0.38 * len(ranking)))
+        # With few links each graph is spelt out, and otherwise only how it differs from the first.
+        longest, graphs = 40 * (ranking.graph.str.len().max() <= 40), map(posterior.graph, range(len(ranking)))
+        texts = (described(graph, posterior.graph(), longest, 7) for graph in graphs)
+        labels = pd.Series([text.removeprefix("as the likeliest, but ") for text in texts])
+    ax = style.axes(ax, (8.0, 0.8 + 0.5 * len(ranking)))
     bars = ax.barh(range(len(ranking)), ranking.probability, 0.6, color=style.BLUE)
-    ax.bar_label(bars, list(map(short_percent, ranking.probability)), padding=3, size=9)
-    ax.set_yticks(range(len(ranking)), [plain(label, 40, 2) for label in labels], size=9)
-    ax.set(xlabel="posterior probability", xlim=(0, 1), ylim=(len(ranking) - 0.5, -0.5))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    return ax
-
-
-def check_posterior(posterior: object) -> None:
-    if not isinstance(posterior, Posterior):
-        raise InputError(
-            f"Expected a posterior, not a {type(posterior).__name__}. "
-            "Pass what fit, compare, direction, discover or load returned."
-        )
-
-
-def plot_effect(effect: Effect | Subgroups, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
-    """The posterior of an effect. The stem and the curve are as tall as the shares of draws with none and with some.
-
-    For an effect by subgroup, it shows each one's mean and interval.
-    """
-    if isinstance(effect, Subgroups):
-        return _plot_subgroups(effect, prob, ax)
-    if not isinstance(effect, Effect):
-        raise InputError(f"Expected an effect, not a {type(effect).__name__}. Pass posterior.effect(cause, outcome).")
-    (low, high), null = effect.interval(prob), effect.null
-    ax, sizes, zero = style.axes(ax, EFFECT_SIZE), effect.draws[effect.draws != null], np.mean(effect.draws == null)
-    if len(sizes) >= _FEWEST_SMOOTHED and np.ptp(sizes):
-        grid, density = _density(sizes, np.quantile(sizes, [0.002, 0.998]))
-        height = (1 - zero) * density / density.max()
-        ax.fill_between(grid, height, color=style.WASH)
-        ax.plot(grid, height, color=style.BLUE)
-    ax.axvline(null, color=style.GREY, linewidth=0.8, linestyle="dotted")
-    if zero >= 0.005:
-        label = f"{'exactly none' if zero < effect.probability_of_zero else 'no effect'}: {short_percent(zero)}"
-        ax.plot([null, null], [0, zero], "o-", color=style.ORANGE, markevery=[1], label=label)
-    ax.plot([low, high], [-0.06] * 2, color=style.INK, linewidth=3, label=f"{prob:.0%} interval")
-    ax.plot(effect.mean, -0.06, "o", color=style.INK, markerfacecolor="white", label="mean")
-    ax.set(xlabel=_axis_of(effect), yticks=[], ylim=(-0.14, 1.06))
-    ax.spines["left"].set_visible(False)
-    ax.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
-    _legend_above(ax)
-    return ax
-
-
-def _axis_of(effect: Effect) -> str:
-    unit = f"per unit of {effect.cause}" if effect.per_unit else f"from {effect.action}"
-    return plain(f"{'factor on' if effect.null else 'change in'} {effect.quantity} {unit}", 58, 3)
-
-
-def _plot_subgroups(subgroups: Subgroups, prob: float, ax: Axes | None) -> Axes:
-    ax, figures, places = style.axes(ax, subgroups_size(subgroups)), subgroups.summary(prob), range(len(subgroups))
-    ax.axvline(subgroups.first.null, color=style.GREY, linewidth=0.8, linestyle="dotted")
-    ax.hlines(places, figures.low, figures.high, style.PALE_BLUE, linewidth=4, label=f"{prob:.0%} interval")
-    ax.plot(figures["mean"], places, "o", color=style.BLUE, label="mean")
-    ax.set_yticks(places, [plain(str(value), 24) for value in subgroups])
-    ax.set(xlabel=_axis_of(subgroups.first), ylabel=plain(subgroups.by, 20), ylim=(len(places) - 0.5, -0.5))
-    ax.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
-    _legend_above(ax)
-    return ax
-
-
-def subgroups_size(subgroups: Subgroups) -> tuple[float, float]:
-    return EFFECT_SIZE[0], 1.4 + 0.3 * len(subgroups)
-
-
-def plot_survival(
-    posterior: Posterior,
-    cause: Any,
-    outcome: Any,
-    doses: Any = None,
-    *,
-    prob: float = 0.9,
-    ax: Axes | None = None,
-    **options: Any,
-) -> Axes:
-    """The survival curves under two doses of the cause, by default those that `posterior.effect` compares.
-
-    Other keywords go to `posterior.survival`.
-    """
-    check_posterior(posterior)
-    if doses is None:
-        rows = posterior.paths(cause).rows
-        scale = rows.scales[cases.variable(rows.table, cause)]
-        doses = [cases.label(scale.column, dose) for dose in doses_of(scale, None, None)[:2]]
-    if np.shape(doses) != (2,):
-        raise InputError(f"Give two doses of {str(cause)!r} to compare, not {doses!r}.")
-    ax = style.axes(ax, SURVIVAL_SIZE)
-    for dose, colour, line in zip(doses, (style.ORANGE, style.BLUE), ("dashed", "solid"), strict=True):
-        curves = posterior.survival(outcome, {cause: dose}, **options)
-        low, high = np.transpose([equal_tailed(draws, prob) for draws in curves.values.T])
-        ax.fill_between(curves["time"], low, high, color=colour, alpha=0.18, lw=0)
-        label = plain(f"{cause} = {dose:.4g}" if isinstance(dose, float) else f"{cause} = {dose}", 30)
-        ax.plot(curves["time"], curves.values.mean(0), color=colour, linestyle=line, label=label)
-    ax.set(xlabel=plain(str(outcome)), ylabel=f"share without the event\n({prob:.0%} intervals)")
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    _legend_above(ax)
-    return ax
-
-
-def plot_dose_response(
-    posterior: Posterior, cause: Any, outcome: Any, *, prob: float = 0.9, ax: Axes | None = None, **options: Any
-) -> Axes:
-    """The outcome's mean at each dose of the cause. Other keywords go to `posterior.dose_response`."""
-    check_posterior(posterior)
-    curves = posterior.dose_response(cause, outcome, **options)
-    low, high = np.transpose([equal_tailed(draws, prob) for draws in curves.values.T])
-    doses, mean, label = curves["dose"].values, curves.values.mean(0), f"{prob:.0%} interval"
-    ax, at = style.axes(ax, (5.2, 3.4)), posterior.table.position(cause)
-    if posterior.table.columns[at].levels or len(doses) == 1:
-        ax.vlines(range(len(doses)), low, high, style.PALE_BLUE, linewidth=4, label=label)
-        ax.plot(mean, "o", color=style.BLUE, label="mean")
-        _label_levels(ax, doses)
-        ax.set_xlim(-0.5, len(doses) - 0.5)
-    else:
-        order, seen = np.argsort(doses), posterior.table.values[:, at]
-        ax.fill_between(doses[order], low[order], high[order], color=style.PALE_BLUE, alpha=0.4, lw=0, label=label)
-        ax.plot(doses[order], mean[order], color=style.BLUE, label="mean")
-        rug = np.nanquantile(seen, np.linspace(0.01, 0.99, 99))
-        ax.plot(rug, 0 * rug + 0.02, "|", color=style.GREY, transform=ax.get_xaxis_transform(), label="observed doses")
-    ax.set(xlabel=plain(f"{cause}, set by intervention"), ylabel=plain(curves.attrs["measure"], 36, 2))
-    _legend_above(ax)
-    return ax
-
-
-def plot_do(posterior: Posterior, settings: Any, outcome: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
-    """The outcome's distribution under an intervention, and as observed. Other keywords go to `posterior.do`."""
-    check_posterior(posterior)
-    at = cases.variable(posterior.table, outcome)
-    column, seen = posterior.table.columns[at], posterior.models.rows.scales[at].sample
-    samples = [seen, column.encode(posterior.do(settings, **options)[column.name].values)]
-    done = ", ".join(
-        f"{name} = {value}" if isinstance(value, str | Real) else str(name) for name, value in dict(settings).items()
+    ax.bar_label(
+        bars, [short_percent(p) if p >= 0.01 else f"{100 * p:.2g}%" for p in ranking.probability], padding=3, size=9
     )
-    looks: list[dict[str, Any]] = [
-        {"label": "observed", "edgecolor": style.GREY, "facecolor": (style.GREY, 0.15), "linestyle": "dashed"},
-        {"label": plain(f"after setting {done}", 40), "edgecolor": style.BLUE, "facecolor": (style.PALE_BLUE, 0.45)},
-    ]
-    bulks = np.array([np.quantile(sample, [0.003, 0.997]) for sample in samples])
-    ax, ends = style.axes(ax, (5.2, 3.2)), np.array([bulks.min(), bulks.max()])
-    if column.levels or (column.kind == "count" and np.ptp(ends) <= _MOST_BARS):
-        values = np.arange(len(column.levels)) if column.levels else np.arange(np.floor(ends[0]), ends[1] + 1)
-        for offset, sample, look in zip((-0.2, 0.2), samples, looks, strict=True):
-            ax.bar(values + offset, [np.mean(sample.round() == value) for value in values], 0.38, **look)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        if column.levels:
-            _label_levels(ax, column.levels)
-    else:
-        for sample, look in zip(samples, looks, strict=True):
-            if np.ptp(sample):
-                ax.fill_between(*_density(sample, ends), **look)
-            else:
-                ax.axvline(sample[0], color=style.BLUE, label=look["label"])
-        ax.set(yticks=[], ylim=0)
-        ax.spines["left"].set_visible(False)
-    ax.set_xlabel(plain(column.name))
-    _legend_above(ax)
+    ax.set_yticks(range(len(ranking)), [plain(label, 62, 3) for label in labels], size=9)
+    ax.set(
+        xlabel="posterior probability",
+        xlim=(0, min(1, 1.4 * ranking.probability.max())),
+        ylim=(len(ranking) - 0.5, -0.5),
+    )
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.locator_params("x", nbins=4)
     return ax
 
 
@@ -264,7 +116,7 @@ def plot_residuals(posterior: Posterior, variable: Any = None, *, against: Any =
     ax = style.axes(ax, (5.2, 3.4))
     if column.levels:
         values = values + np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
-        _label_levels(ax, column.levels)
+        label_levels(ax, column.levels)
     ax.axhline(0, color=style.INK, linewidth=0.8)
     ax.scatter(values, ndtri(ranks.iloc[:, 0].clip(1e-5, 1 - 1e-5)), 8, style.BLUE, alpha=0.5, linewidths=0)
     ax.set(xlabel=plain(column.name), ylabel=plain(f"residual of {variable}, as a normal score", 40, 2))
@@ -288,32 +140,5 @@ def _plot_uniformity(ranks: pd.DataFrame, ax: Axes) -> Axes:
         xlabel="rank within the predicted distribution", ylabel="share of rows below,\nless that expected", xlim=(0, 1)
     )
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
-    _legend_above(ax)
+    legend_above(ax)
     return ax
-
-
-def _density(sample: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A smoothed histogram. Its width follows the typical spacing of the draws, so that separate modes stay apart."""
-    quantiles = np.quantile(sample, np.linspace(0, 1, 21))
-    spread = min(sample.std(), 6 * np.median(np.diff(quantiles))) or sample.std()
-    width = max(1.2 * spread * len(sample) ** -0.2, np.ptp(ends) / 300)
-    counts, edges = np.histogram(sample, 400, (ends[0] - 2 * width, ends[1] + 2 * width))
-    step = edges[1] - edges[0]
-    return edges[:-1] + step / 2, gaussian_filter1d(counts / (len(sample) * step), width / step, mode="constant")
-
-
-def _label_levels(ax: Axes, levels: Any) -> None:
-    ax.set_xticks(range(len(levels)), [plain(level, 14, 2) for level in levels], rotation=90 * (len(levels) > 6))
-
-
-def _legend_above(ax: Axes) -> None:
-    ax.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=4,
-        frameon=False,
-        fontsize=9,
-        borderaxespad=0,
-        columnspacing=1.2,
-        handlelength=1.5,
-    )

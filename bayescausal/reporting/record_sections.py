@@ -12,6 +12,7 @@ import numpy as np
 from bayescausal.graphs.formats.text import arrows
 from bayescausal.posterior.posterior import Posterior
 from bayescausal.reporting.blocks import Block, Bullets, Code, Grid, Heading, Number, Paragraph
+from bayescausal.reporting.wording import Wording
 from bayescausal.search.support import is_open
 
 _PACKAGES = ("bayescausal", "pymc", "numpy", "scipy", "numba", "pandas")
@@ -34,7 +35,7 @@ def extent(posterior: Posterior) -> str:
     return f"{table.row_count:,} rows of {variables}{groups}{f', from {source}' if source else ''}"
 
 
-def data(posterior: Posterior) -> Iterator[Block]:
+def data(posterior: Posterior, wording: Wording) -> Iterator[Block]:
     table = posterior.table
     yield Paragraph(f"The analysis used {extent(posterior)}." + " Nothing was dropped or changed." * (not table.notes))
     if table.notes:
@@ -52,8 +53,9 @@ def data(posterior: Posterior) -> Iterator[Block]:
         values += "".join(f"; {marked.sum():,} {word}" for word, marked in counts.items() if marked.any())
         values += f"; reliability {column.reliability:.2g}" if column.reliability else ""
         model = f"{forms.mechanism[name]}, {forms.errors[name]}" if name in forms.index else "none"
-        rows.append([name, column.kind, values, model])
-    yield Grid(["Variable", "Type", "Values", "Likeliest mechanism and errors"], rows)
+        meaning = ", in ".join(filter(None, [wording.label(name), wording.units.get(name)]))
+        rows.append([name, *[meaning] * any(wording), column.kind, values, model])
+    yield Grid(["Variable", *["Meaning"] * any(wording), "Type", "Values", "Likeliest mechanism and errors"], rows)
 
 
 def weighs_hidden_causes(posterior: Posterior) -> bool:

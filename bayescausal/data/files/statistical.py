@@ -38,4 +38,4 @@ def read_statistical(path: Path) -> Source:
         )
         for name in {*described.variable_value_labels, *described.missing_ranges}
     }
-    return Source(frame, codings=codings)
+    return Source(frame, codings=codings, labels={k: v for k, v in described.column_names_to_labels.items() if v})

@@ -17,7 +17,7 @@ from bayescausal.queries.population import Cases, code, label, meets, observed, 
 from bayescausal.queries.question import Contrast, Question, readout_of
 from bayescausal.specs.scales import Scale
 
-_DRAWS = 500
+_DRAWS = 1000
 _QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)  # the doses that are tried by default: every row could plausibly have them
 _SIGNS = {"higher": 1, "lower": -1}
 _COLUMNS = ["set_to", "change", "low", "high", "probability_best", "probability_of_harm"]
@@ -34,8 +34,9 @@ def _feasible(scale: Scale, allowed: Any) -> np.ndarray:
     elif isinstance(allowed, tuple):
         inside = sample[meets(column, sample, allowed)]
         usual = np.quantile(sample, _QUANTILES, method="nearest")[[0, -1]]
+        usual = usual.clip(inside[0], inside[-1]) if len(inside) else usual
         ends = [own if end is None else code(column, end) for end, own in zip(allowed, usual, strict=True)]
-        doses = np.linspace(*np.clip(ends, inside[0], inside[-1]), len(_QUANTILES)) if len(inside) else inside
+        doses = np.linspace(ends[0], ends[1], len(_QUANTILES)).clip(sample[0], sample[-1]) if len(inside) else inside
         doses = doses.round() if column.kind == "count" else doses
     else:
         doses = np.array([code(column, dose) for dose in np.ravel(np.asarray(allowed, object))])
@@ -53,7 +54,7 @@ def _changes(responses: Responses, doses: np.ndarray, chosen: np.ndarray, cases:
 
 
 def best_actions(paths: Paths, outcome: Any, can_change: Any, better: str, level: Any, horizon: Any) -> pd.DataFrame:
-    table, paths = paths.table, paths.first(_DRAWS)
+    table, paths = paths.table, paths.affordable(_DRAWS)
     if not isinstance(better, str) or better not in _SIGNS:
         raise InputError(unknown_name("way to be better", better, _SIGNS))
     if can_change is None:

@@ -1,8 +1,8 @@
 """Whose own error made an outcome unusual, and whose mechanism moved its mean (Budhathoki et al. 2021, 2022).
 
-A row of interest is paired with fitted rows. The variables take its errors in place of theirs one at a time, in a random
-order, and each gets the change in the outcome at its turn. The mean over pairs is a Shapley value, and the shares add
-up to the whole.
+A row of interest is paired with fitted rows. The variables take its errors in place of theirs one at a time, in a
+random order, and each gets the change in the outcome at its turn. The mean over pairs is a Shapley value, and the
+shares add up to the whole.
 """
 
 from typing import Any
@@ -25,7 +25,7 @@ from bayescausal.specs.terms import Inputs
 
 _DRAWS, _FEWEST_DRAWS = 400, 20
 _CELLS, _WORK = 400_000, 6_000_000  # turns, times draws, times pairs: at once, and in all
-_FEWEST_PARTNERS, _PAIRS, _PER_COLUMN = 32, 600, 4
+_FEWEST_PARTNERS, _PAIRS, _PER_COLUMN = 32, 300, 4
 
 
 class _Hybrids:
@@ -138,9 +138,9 @@ def explain(paths: Paths, rows: Any, readout: Readout, count: int | None) -> xr.
 
 
 def explain_change(paths: Paths, rows: Any, readout: Readout, design: dict[str, Any]) -> xr.DataArray:
-    """`design` names the columns of weights, counts and clusters, which count in the later rows too if they have them."""
+    """`design` names the columns of weights, counts and clusters, which count in later rows that have them."""
     frame, later = _given(paths, rows, readout)
-    paths, earlier = paths.first(_DRAWS), observed(paths.rows)
+    paths, earlier = paths.affordable(_DRAWS), observed(paths.rows)
     hybrids, count = _Hybrids(paths, readout, rng := paths.draws.generator("explain change")), len(paths.draws)
     later = complete(paths, np.arange(1), later, rng)
     weights, counts = (
