@@ -1,5 +1,6 @@
 """The command gives the library's answers, and ends cleanly when things go wrong."""
 
+import io
 import json
 import os
 import re
@@ -352,3 +353,35 @@ def test_designs_have_flags(run, tmp_path):
     expected = bc.load(tmp_path / "times.nc").survival("t", {"x": "old"}, [0, 5]).mean("draw")
     assert curve[curve.dose == "old"]["mean"].tolist() == pytest.approx(expected.values, abs=1e-3)
     assert "--clusters 'ward'" in run("discover", path, "--series", "ward", code=1)
+
+
+def test_decisions_are_the_librarys(run, tmp_path):
+    posterior = bc.load("fit.nc")
+    found = run("next", "fit.nc", "m", "y", "--can-change", "m,z", "--json")
+    assert [row["variable"] for row in found["experiments"]] == ["m", "z"] and not found["questions"]
+    found = run("actions", "fit.nc", "y", "--can-change", "x,m=0..1", "--better", "lower", "--json")["actions"]
+    expected = posterior.best_actions("y", can_change={"x": None, "m": (0, 1)}, better="lower")
+    assert [row["change"] for row in found] == pytest.approx(expected.change.tolist())
+    (rows := posterior.table.frame()[:40]).to_csv(path := tmp_path / "rows.csv", index=False)
+    found = pd.DataFrame(run("explain", "fit.nc", "y", path, "--json")["shares"])
+    assert found.share[found.row == 2].sum() == pytest.approx(rows.y[1] - posterior.table.frame().y.mean())
+    for words in (["next", "fit.nc"], ["actions", "fit.nc", "b"], ["explain", "fit.nc", "y", path, "--change"]):
+        assert "600 rows" in run(*words)
+
+
+def test_questions_at_the_terminal_write_the_knowledge(run, tmp_path, monkeypatch):
+    bc.simulate("a -> b; c -> d", 400, coefficients=0.8, noise="gaussian").to_csv(
+        data := tmp_path / "d.csv", index=False
+    )
+    words = ["discover", data, "--no-confounders", *QUICK, "--json", "--ask", answers := tmp_path / "known.toml"]
+    monkeypatch.setattr(sys, "stdin", io.StringIO("what\ndon't know\n2\nq\n"))
+    found = run(*words)
+    ((earlier, later),) = bc.Knowledge.read(answers).before
+    assert (earlier, later) in {("b", "a"), ("d", "c")}
+    assert any(
+        (edge["cause"], edge["effect"]) == (earlier, later) and edge["probability"] > 0.99 for edge in found["edges"]
+    )
+    assert "already there" in run(*words, code=1)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("1\n"))
+    run(*words, "--knowledge", answers)
+    assert len(bc.Knowledge.read(answers).before) == 2

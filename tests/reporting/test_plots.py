@@ -52,9 +52,14 @@ def test_dose_response_has_the_true_slope(chain):
 
 def test_an_intervention_moves_the_distribution(chain):
     ax = bc.plot_do(chain, {"x": 2}, "y")
-    for label, mean in {"observed": 0, "after setting x = 2": 1.6}.items():
-        values, heights = labelled(ax.collections, label).get_paths()[0].vertices.T
-        assert np.average(values, weights=heights) == pytest.approx(mean, abs=0.25)
+    values, heights = labelled(ax.collections, "observed").get_paths()[0].vertices.T
+    assert np.average(values, weights=heights) == pytest.approx(0, abs=0.25)
+    values, heights = labelled(ax.lines, "after setting x = 2").get_data()
+    assert np.average(values, weights=heights) == pytest.approx(1.6, abs=0.25)
+    band, peak = labelled(ax.collections, "90% interval").get_paths()[0], heights.argmax()
+    assert band.contains_point((values[peak], heights[peak])) and not band.contains_point(
+        (values[peak], heights[peak] / 2)
+    )
 
 
 def test_discrete_variables_are_shown_by_their_labels():

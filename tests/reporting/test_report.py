@@ -5,7 +5,6 @@ import shutil
 import subprocess
 from html import escape, unescape
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -19,6 +18,7 @@ from bayescausal.reporting.diagram import diagram_of
 from bayescausal.reporting.methods import method_ranking
 from bayescausal.reporting.record_sections import call_text
 from bayescausal.reporting.rendering import markdown
+from bayescausal.reporting.wording import Wording
 
 QUICK = {"mechanisms": "linear", "confounders": False}
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -42,7 +42,7 @@ def page(awkward, tmp_path_factory):
 def test_the_finding_comes_first_and_the_parts_in_order(awkward, page):
     html = page.read_text(encoding="utf-8")
     assert re.findall("<h2>(.*)</h2>", html) == [
-        "How far to trust it", "Candidates", "The graph", "Effects", "Checks", "The data", "Assumptions",
+        "How far to trust it", "Candidates", "Effects", "Links", "Checks", "The data", "Assumptions",
         "How to repeat it",
     ]  # fmt: skip
     first_screen, rest = map(text_of, html.split("</header>"))
@@ -77,7 +77,7 @@ def test_the_page_fits_a_phone_and_a_laptop_in_chromium(awkward, page, tmp_path)
     phone, laptop = json.loads(text_of(shown.split("<body>")[1]))
     for screen in (phone, laptop):
         assert screen["overflow"] == 0 and screen["bottom"] < 700
-        assert len(screen["drawn"]) >= 5 and all(screen["drawn"])
+        assert len(screen["drawn"]) >= 4 and all(screen["drawn"])
         assert screen["headline"] == awkward.finding[0]
 
 
@@ -114,7 +114,7 @@ def test_the_printed_call_repeats_the_analysis(chain_data):
 def test_bayes_factors_are_ratios_of_evidence(chain):
     rows = list(grid_with("", graph_sections.candidates(chain)).values())
     evidence = chain.ranking.log_marginal_likelihood
-    assert float(rows[1][-1].split()[2].replace(",", "")) == pytest.approx(np.exp(evidence[0] - evidence[1]), rel=0.05)
+    assert float(rows[1][-1].split()[0]) == pytest.approx(evidence[1] - evidence[0], abs=0.051)
 
 
 def test_long_graphs_are_told_by_their_differences():
@@ -134,7 +134,7 @@ def test_lags_show(tmp_path):
     posterior = bc.discover(bc.simulate("x[-1] -> y", 200, coefficients=0.8), lags=2, **QUICK)
     text = text_of(MARKDOWN.render(bc.report(posterior, tmp_path / "lags.md").read_text(encoding="utf-8")))
     assert "x[-1] -> y\ncause 1 step earlier\nover 99%" in text
-    delayed = grid_with("Steps later", effect_section.effects(posterior, None))
+    delayed = grid_with("Steps later", effect_section.effects(posterior, [], True, Wording()))
     assert [float(delayed[step][0]) for step in "012"] == pytest.approx([0, 0.8, 0], abs=0.12)
     assert grid_with("Longest lag", graph_sections.links(posterior))["1"][0].probability > 0.8
     assert [node.name for node in diagram_of(posterior).nodes if node.kind == "past"] == ["x[-1]"]
@@ -181,6 +181,7 @@ def test_a_categorical_outcome_is_reported_by_its_commonest_level(tmp_path):
         ("no/page.html", {}, "no folder"),
         ("old.html", {"effects": [("x", "w")]}, "Unknown variable 'w'"),
         ("old.html", {"effects": ("x", "y")}, "list of pairs"),
+        ("old.html", {"labels": {"w": "Weight"}}, "Unknown variable 'w'"),
         ("old.html", {"proposals": ["pc"]}, "what propose returned"),
     ],
 )
@@ -190,3 +191,31 @@ def test_bad_input_is_named_and_nothing_is_overwritten(chain, tmp_path, name, op
     with pytest.raises(bc.InputError, match=message):
         bc.report(chain, tmp_path / name, **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept", "kept"]
+
+
+def test_the_report_opens_with_the_effect_in_the_readers_words(tmp_path):
+    data = bc.simulate("x -> y -> z", 300, coefficients=0.8, noise="gaussian")
+    data.to_stata(tmp_path / "study.dta", write_index=False, variable_labels={"x": "the <b>dose", "y": "the file's"})
+    bc.discover(tmp_path / "study.dta", **QUICK).save(tmp_path / "study.nc")
+    posterior = bc.load(tmp_path / "study.nc")
+    effects = [("x", "y"), posterior.effect("x", "y", among={"z": (0, None)}), ("x", "z")]
+    path = bc.report(
+        posterior, tmp_path / "study.html", effects=effects, labels={"y": "sleep"}, units={"x": "mg", "y": "h"}
+    )
+    html = path.read_text(encoding="utf-8")
+    headline = text_of(re.findall('class="headline">(.*)</p>', html)[0])
+    assert (
+        headline.startswith("Changing the <b>dose from")
+        and "the mean of sleep by" in headline
+        and " h per mg " in headline
+    )
+    assert re.findall("<h2>(.*)</h2>", html)[1:5] == ["Effects", "What to ask or try next", "Links", "Candidates"]
+    titles = re.findall("<h[23]>(.*)</h", html)
+    assert len({*titles}) == len(titles) and "<b>" not in html
+
+
+def test_a_notebook_shows_the_picture_and_a_ranking_shows_differences(chain):
+    assert "data:image/svg+xml" in chain._repr_html_()
+    data = bc.simulate("altitude -> temperature -> evaporation -> rainfall", 300, coefficients=0.8, noise="gaussian")
+    labels = [each.get_text() for each in bc.plot_ranking(bc.discover(data, **QUICK), count=3).get_yticklabels()]
+    assert labels[0].startswith("the likeliest") and all(label.startswith("reverses") for label in labels[1:])
