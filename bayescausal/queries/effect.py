@@ -45,7 +45,8 @@ class Effect:
 
     @property
     def mean(self) -> float:
-        return float(self.draws.mean())
+        """Of a ratio, the geometric mean, which a few draws with a tiny divisor cannot sway."""
+        return float(self._on_scale(self._changes.mean()))
 
     @property
     def null(self) -> float:
@@ -86,7 +87,7 @@ class Effect:
     @property
     def mean_if_nonzero(self) -> float | None:
         """The size given that there is an effect, or None if no graph has one."""
-        return float(self.draws[self.has_path].mean()) if self.has_path.any() else None
+        return float(self._on_scale(self._changes[self.has_path].mean())) if self.has_path.any() else None
 
     def interval_if_nonzero(self, prob: float = 0.9) -> tuple[float, float] | None:
         return equal_tailed(self.draws[self.has_path], prob) if self.has_path.any() else None
@@ -99,10 +100,10 @@ class Effect:
     @cached_property
     def by_graph(self) -> pd.DataFrame:
         """The mean and 90% interval under each graph that was drawn, the likeliest first."""
-        grouped = pd.Series(self.draws).groupby(self.graph_ranks)
+        grouped = pd.Series(self._changes).groupby(self.graph_ranks)
         frame = pd.DataFrame(map(self._describe_graph, grouped.size().index), columns=["name", "graph"])
-        figures = {"probability": grouped.size() / len(self.draws), "mean": grouped.mean()}
-        figures |= {"low": grouped.quantile(0.05), "high": grouped.quantile(0.95)}
+        figures = {"probability": grouped.size() / len(self.draws), "mean": self._on_scale(grouped.mean())}
+        figures |= {"low": self._on_scale(grouped.quantile(0.05)), "high": self._on_scale(grouped.quantile(0.95))}
         return frame.assign(**{name: values.to_numpy() for name, values in figures.items()})
 
     def sensitivity(self, strengths: Any = None, prob: float = 0.9) -> pd.DataFrame:
@@ -118,7 +119,7 @@ class Effect:
         for strength in strengths:
             left = changes - sign * (changes != 0) * self._scale * strength / np.sqrt(1 - strength)
             shown = self._on_scale(left)
-            listed.append((strength, shown.mean(), *equal_tailed(shown, prob), np.mean(sign * left > 0)))
+            listed.append((strength, self._on_scale(left.mean()), *equal_tailed(shown, prob), np.mean(sign * left > 0)))
         return pd.DataFrame(listed, columns=["strength", "mean", "low", "high", "probability_of_same_sign"])
 
     @cached_property

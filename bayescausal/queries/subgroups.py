@@ -18,7 +18,8 @@ from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import column_in, frame_of, in_words, label, observed, subgroup, supplied
 from bayescausal.queries.question import Question
 
-_MOST_VALUES, _RANGES = 12, 3  # a number with more values is cut into that many ranges of equal weight
+# A number with more values, or with fewer rows for each, is cut into ranges of equal weight.
+_MOST_VALUES, _ROWS_EACH, _RANGES = 12, 10, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,17 +54,13 @@ class Subgroups(Mapping[Any, Effect]):
 
     def contrasts(self, prob: float = 0.9) -> pd.DataFrame:
         """For each pair of subgroups: the contrast's mean and interval, and the chance that the first is larger."""
-        pairs = [(value, against) for against, value in combinations(self, 2)]
-        figures = [
-            (*pair, draws.mean(), *equal_tailed(draws, prob), np.mean(draws > self.first.null + 1e-12 * self._size))
-            for pair in pairs
-            for draws in [self.contrast(*pair)]
-        ]
+        figures, null = [], self.first.null
+        for against, value in combinations(self, 2):
+            draws, means = self.contrast(value, against), (self[value].mean, self[against].mean)
+            larger = np.mean((draws > null) & ~np.isclose(self[value].draws, self[against].draws, 1e-9, 0))
+            mean = means[0] / means[1] if null else means[0] - means[1]
+            figures.append((value, against, mean, *equal_tailed(draws, prob), larger))
         return pd.DataFrame(figures, columns=["subgroup", "against", "mean", "low", "high", "probability_larger"])
-
-    @property
-    def _size(self) -> float:
-        return float(np.abs(self.first.draws).max())
 
     @property
     def description(self) -> str:
@@ -105,7 +102,7 @@ def by_subgroup(paths: Paths, question: Question, population: Any, by: Any) -> S
     if column.name == paths.table.names[question.outcome] or len(distinct) < 2:
         raise InputError(f"by={column.name!r} must be a column other than the outcome, which varies among these rows.")
     conditions: dict[Any, Any]
-    if column.kind == "categorical" or len(distinct) <= _MOST_VALUES:
+    if column.kind == "categorical" or len(distinct) <= np.clip(len(values) / _ROWS_EACH, _RANGES, _MOST_VALUES):
         conditions = {label(column, value): label(column, value) for value in distinct}
     else:
         cuts = np.quantile(values, np.arange(1, _RANGES) / _RANGES, weights=weights, method="inverted_cdf")

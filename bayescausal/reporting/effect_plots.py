@@ -84,7 +84,13 @@ def _plot_forest(effects: Sequence[Effect], prob: float, ax: Axes | None) -> Axe
     low, high = np.transpose([equal_tailed(each, prob) for each in draws])
     ax.axvline(first.null * is_alike, color=style.GREY, linewidth=0.8, linestyle="dotted")
     ax.hlines(places, low, high, style.PALE_BLUE, linewidth=4, label=f"{prob:.0%} interval")
-    ax.plot([each.mean() for each in draws], places, "o", color=style.BLUE, label="mean")
+    ax.plot(
+        [each.mean if is_alike else each.standardised.mean() for each in effects],
+        places,
+        "o",
+        color=style.BLUE,
+        label="mean",
+    )
     ax.set_yticks(places, [plain(title, 26, 3) for title in titles_of(effects)], size=9)
     figures = [
         f"{'times ' * bool(each.null)}{each.mean:{'' if each.null else '+'}.3g}\n"
