@@ -116,6 +116,7 @@ class _Censored:
 
         self.variable, self.sides, self.is_count = variable, sides, column.kind == "count"
         self.beyond, self.limits = np.flatnonzero(self.sides), column.markers(self.sides)
+        self.longest = variable.values[variable.known].max() if column.event else None
         if column.event:  # a time of zero stands for one that was too short to record
             self.limits = np.maximum(variable.values, variable.values[variable.values > 0].min() / 2)
         if self.is_count:  # beside measured fives, <5 means at most 4
@@ -137,6 +138,8 @@ class _Censored:
             sides = self.sides[rows]
             drawn = self.regression.draw(_designs(predictors, rows, most), self.values[rows], sides, rng)
             drawn = np.floor(drawn) if self.is_count else drawn
+            if self.longest:  # no row speaks of later times, and a few huge guesses there would rule every fit
+                drawn = np.minimum(drawn, self.longest * (1 + np.log(np.maximum(drawn / self.longest, 1))))
             self.variable.put(rows, np.where(sides * (drawn - self.limits[rows]) > 0, drawn, self.limits[rows]))
 
 

@@ -246,6 +246,12 @@ def test_bad_designs_are_refused(study, change, design, message):
         prepare(study.assign(**change), columns=["x", "time"], given=True, **design)
 
 
+def test_guesses_beyond_follow_up_stay_near_it():
+    rng = np.random.default_rng(7)
+    data = pd.DataFrame({"z": rng.normal(size=40), "time": rng.lognormal(0, 2, 40), "died": rng.random(40) < 0.4})
+    assert prepare(data, censored={"time": "died"}).imputations.max() < 15 * data.time.max()
+
+
 def test_nothing_is_said_of_times_beyond_all_follow_up(study):
     ended = study.assign(time=study.time.clip(upper=9), died=study.died & (study.time < 9))
     posterior = bc.fit(ended, "x -> time", censored={"time": "died"}, **LINEAR)
