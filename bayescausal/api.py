@@ -153,6 +153,8 @@ def evidence(data: Any, graph: Any, **options: Unpack[Options]) -> Evidence:
 
 
 def _one_graph(setup: Setup, spec: Any) -> tuple[Table, Graph]:
+    if "clusters" in setup.options:
+        raise InputError("`clusters` has no effect on one graph's model or evidence. Give it to fit or compare.")
     graph = Graph(spec, cycles=setup.cycles)
     table = _table_for(setup, [graph])
     obeying({str(graph): graph}, setup.knowledge_of(table)[0])

@@ -246,6 +246,15 @@ def test_bad_designs_are_refused(study, change, design, message):
         prepare(study.assign(**change), columns=["x", "time"], given=True, **design)
 
 
+def test_a_keyword_with_no_effect_is_refused(study):
+    for call in (
+        lambda: bc.evidence(study, "x -> y", clusters="school"),
+        lambda: bc.discover(study, hidden=2, confounders=False),
+    ):
+        with pytest.raises(bc.InputError, match="no effect"):
+            call()
+
+
 def test_guesses_beyond_follow_up_stay_near_it():
     rng = np.random.default_rng(7)
     data = pd.DataFrame({"z": rng.normal(size=40), "time": rng.lognormal(0, 2, 40), "died": rng.random(40) < 0.4})
