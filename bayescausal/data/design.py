@@ -55,7 +55,7 @@ class Design:
         self, frame: pd.DataFrame, names: list[str], decimal: DecimalMark | None, notes: list[str]
     ) -> pd.DataFrame:
         """Without the rows that count for nothing, and with the counts spelt out. Both columns become numbers."""
-        if self.weights is None and self.counts is None:
+        if frame.empty or (self.weights is None and self.counts is None):
             return frame
         cells = frame[names]
         has_data, copies = (

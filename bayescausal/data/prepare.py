@@ -122,7 +122,8 @@ def prepare(
     elif design.counts is not None:  # such rows repeat by design, and have no order
         share = 1.0
     else:
-        share = independent_share(variables, values, blocks[rows], order, _sort_keys(frame, others, source), notes)
+        exact = np.where(unfinished, np.nan, values) if design.events else values  # follow-up often ends on one day
+        share = independent_share(variables, exact, blocks[rows], order, _sort_keys(frame, others, source), notes)
         if not lags:
             labels = _possible_labels(frame, [*others, *names * (not given)], variables, source)
             notes += suspected_clusters(labels, [column.name for column in variables], values)

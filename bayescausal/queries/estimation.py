@@ -90,13 +90,12 @@ def _beyond_the_rows(responses: Responses, fitted: Cases, effect: float, is_own:
     if not first.is_shift and len(question.contrasts) == 1:
         noise += np.diff(extrapolation_noise(responses, np.array([first.control, first.treated]), fitted), axis=0)[0]
     noise[responses.may_move] -= noise[responses.may_move].mean()
-    warnings = [poor_overlap, thinly_followed(paths.rows, question.outcome, question.readout.horizon, question.causes)]
+    warnings = [poor_overlap, thinly_followed(paths.rows, question.outcome, question.readout.horizon, question.doses)]
     for each in question.contrasts:
         scale, doses = paths.rows.scales[each.cause], np.array([each.control, each.treated])
         warnings.append(beyond_the_data(scale, doses + scale.sample[:, None] if each.is_shift else doses))
-    if paths.constraints is None:
-        solved = map(responses.corrections.of, np.flatnonzero(responses.active.any(0)).tolist())
-        warnings += [warning for correction in solved if correction for warning in correction.warnings]
+    solved = map(responses.corrections.of, np.flatnonzero(responses.active.any(0)).tolist())
+    warnings += [warning for correction in solved if correction for warning in correction.warnings]
     return noise, list(dict.fromkeys(filter(None, warnings)))
 
 

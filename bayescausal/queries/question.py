@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescausal.data.table import Column
 from bayescausal.errors import InputError, unknown_name
-from bayescausal.queries.horizons import horizon_of
+from bayescausal.queries.horizons import Doses, horizon_of
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import code, mapping, variable
 from bayescausal.queries.readouts import Readout, level_scores
@@ -34,6 +34,10 @@ class Contrast(NamedTuple):
     is_shift: bool = False  # the two are amounts that are added
 
 
+def doses_in(contrasts: Sequence[Contrast]) -> Doses:
+    return {each.cause: (each.control, each.treated) for each in contrasts if not each.is_shift}
+
+
 @dataclass(frozen=True, eq=False)
 class Question:
     contrasts: tuple[Contrast, ...]  # the causes that are set together
@@ -48,6 +52,10 @@ class Question:
     @property
     def causes(self) -> list[int]:
         return [each.cause for each in self.contrasts]
+
+    @property
+    def doses(self) -> Doses:
+        return doses_in(self.contrasts)
 
     @property
     def cause(self) -> int:
@@ -81,7 +89,7 @@ class Question:
         return paths.parents(self.outcome)[:, self.cause]
 
 
-def readout_of(rows: Rows, outcome: Any, level: Any = None, horizon: Any = None, causes: Sequence[int] = ()) -> Readout:
+def readout_of(rows: Rows, outcome: Any, level: Any = None, horizon: Any = None, doses: Doses | None = None) -> Readout:
     position = variable(rows.table, outcome)
     column = rows.table.columns[position]
     if level is not None:
@@ -90,7 +98,7 @@ def readout_of(rows: Rows, outcome: Any, level: Any = None, horizon: Any = None,
         if horizon is None:
             return Readout(position, np.eye(len(column.levels))[int(code(column, level))])
     if horizon is not None or column.event:
-        return Readout(position, horizon=horizon_of(rows, position, horizon, causes))
+        return Readout(position, horizon=horizon_of(rows, position, horizon, doses or {}))
     if column.kind == "categorical":
         raise InputError(
             f"{column.name!r} is categorical, so it has no mean. Ask for the probability of one of its levels with "
@@ -195,7 +203,7 @@ def ask(
 ) -> Question:
     table, (contrasts, per) = rows.table, _contrasts(rows, cause, control, treated)
     causes = [each.cause for each in contrasts]
-    readout = readout_of(rows, outcome, level, horizon, causes)
+    readout = readout_of(rows, outcome, level, horizon, doses_in(contrasts))
     if readout.position in causes:
         raise InputError(f"{str(outcome)!r} is both the cause and the outcome. Name two different variables.")
     if kind not in KINDS:

@@ -11,7 +11,7 @@ from bayescausal.queries.averages import Responses
 from bayescausal.queries.horizons import horizon_of, thinly_followed
 from bayescausal.queries.paths import Paths
 from bayescausal.queries.population import observed, subgroup, variable
-from bayescausal.queries.question import Question, contrast_of
+from bayescausal.queries.question import Question, contrast_of, doses_in
 from bayescausal.queries.readouts import Readout
 from bayescausal.queries.support import beyond_the_data
 
@@ -29,11 +29,15 @@ def survival(
         contrast_of(rows.scales[j], j, each, each)[0] for j, each in zip(causes, settings.values(), strict=True)
     )
     if times is None:
-        times = np.linspace(0, horizon_of(rows, position, None, causes), _TIMES)
+        every_arm = {j: np.unique(rows.scales[j].sample).tolist() for j in causes}  # so that curves share their times
+        times = np.linspace(0, horizon_of(rows, position, None, every_arm), _TIMES)
     elif not 0 < np.size(times) <= _MOST_TIMES:
         raise (LimitError if np.size(times) else InputError)(f"Give from 1 to {_MOST_TIMES} times.")
     times = np.unique(
-        [time != 0 and horizon_of(rows, position, time, causes) for time in np.ravel(np.asarray(times, object))]
+        [
+            time != 0 and horizon_of(rows, position, time, doses_in(contrasts))
+            for time in np.ravel(np.asarray(times, object))
+        ]
     )
     cases, everyone = observed(rows, causes), np.arange(len(paths.draws))
     cases, found = cases.where(subgroup(paths.table, cases, among)), np.empty((len(everyone), len(times)))
@@ -45,7 +49,7 @@ def survival(
     warnings = [
         beyond_the_data(rows.scales[each.cause], np.array(each.treated)) for each in contrasts if not each.is_shift
     ]
-    warnings.append(thinly_followed(rows, position, times[-1], causes))
+    warnings.append(thinly_followed(rows, position, times[-1], doses_in(contrasts)))
     attrs = {"outcome": paths.table.names[position], "warnings": " ".join(filter(None, warnings))}
     # Each time has a correction of its own. Sorting them makes a falling curve, and keeps its area.
     return xr.DataArray(-np.sort(-found.clip(0, 1)), {"time": times.astype(float)}, ("draw", "time"), "survival", attrs)

@@ -221,3 +221,20 @@ def test_a_sure_hidden_cause_leaves_room_for_only_a_small_effect():
     posterior = bc.direction(pd.DataFrame({"x": x + u, "y": y + u}), mechanisms="linear", hidden=1)
     low, high = posterior.effect("x", "y").interval()
     assert -0.1 < low <= 0 < high < 0.1
+
+
+@pytest.mark.parametrize("graph", ["t -> y; s <-> y", "t -> y; s", "t <-> y; t, s -> y"])
+def test_subgroups_differ_whatever_the_graph_says_of_their_column(graph):
+    rng = np.random.default_rng(8)
+    t, s = rng.integers(0, 2, (2, 600))
+    data = pd.DataFrame({"t": t, "s": s, "y": t * (0.3 + 0.7 * s) + rng.normal(size=600)})
+    (low, first), (high, second) = (least_squares(data[s == value], "t", "y") for value in (0, 1))
+    drawn = bc.fit(data, graph, mechanisms="linear").effect("t", "y", by="s").contrast(1, 0)
+    assert drawn.mean() == pytest.approx(high - low, abs=0.06)
+    assert 3.29 * drawn.std() == pytest.approx(np.hypot(first, second), rel=0.2)
+
+
+@pytest.mark.parametrize(("events", "least_upper"), [(1, 1), (3, 0.6), (12, 0.15)])
+def test_no_event_in_one_arm_is_no_certainty(events, least_upper):
+    data = pd.DataFrame({"x": np.repeat([0, 1], 400), "y": np.arange(800) < events})
+    assert bc.fit(data, "x -> y", mechanisms="linear").effect("x", "y", scale="ratio").interval()[1] > least_upper

@@ -267,3 +267,27 @@ def test_nothing_is_said_of_times_beyond_all_follow_up(study):
     assert "up to 9" in posterior.effect("x", "time").measure
     with pytest.raises(bc.InputError, match="No row was followed beyond 9"):
         posterior.effect("x", "time", horizon=10)
+
+
+def test_follow_up_that_ends_on_one_day_in_one_arm():
+    rng = np.random.default_rng(8)
+    x, time = rng.integers(0, 2, 600), 10 * rng.weibull(2, 600)
+    data = pd.DataFrame({"x": x, "time": np.minimum(time, 25 - 20 * x), "died": time <= 25 - 20 * x})
+    posterior = bc.fit(data, "x -> time", censored={"time": "died"}, **LINEAR)
+    assert posterior.table.independent_share == 1 and np.abs(posterior.effect("x", "time").interval()).max() < 0.3
+    assert float(posterior.survival("time", {"x": 0}, [12]).mean()) == pytest.approx(np.exp(-1.44), abs=0.06)
+    with pytest.raises(bc.InputError, match="No row with x = 1 was followed beyond 5"):
+        posterior.effect("x", "time", horizon=12)
+    with pytest.raises(bc.InputError, match="change in follow-up"):
+        posterior.explain_change(data, "time")
+
+
+def test_a_lone_treated_cluster_has_the_spread_of_the_others():
+    data = schools(9, 12).assign(x=lambda d: d.school == "s0")
+    effect, means = (
+        bc.fit(data, "x -> y", clusters="school", **LINEAR).effect("x", "y"),
+        data.groupby("school").y.mean(),
+    )
+    assert (
+        np.ptp(effect.interval()) > 3.29 * means.drop("s0").std() and "very few of the clusters" in effect.warnings[0]
+    )

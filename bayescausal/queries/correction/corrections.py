@@ -20,6 +20,7 @@ from bayescausal.specs.spec import Equation
 from bayescausal.specs.terms import Basis, Inputs, Product
 
 _FEWEST_ROWS = 30  # with fewer, the rows cannot speak against the model
+_FEWEST_EVENTS = 10  # in an arm, as for any Normal approximation to a count
 _MOST_TILTED = 12  # levels of a scale
 _LIKELY_CAUSE = 0.1
 
@@ -63,6 +64,7 @@ class Corrections:
     ) -> None:
         self._paths, self._timed, self.through, self._focus = paths, timed, through, focus
         self.order, self.of = Order(paths, acted_on), cache(self._correction)
+        self._is_rare = cache(self._has_rare_events)
 
     def reach(self, held: Collection[int], wanted: Collection[int]) -> np.ndarray:
         """(draws, variables): the equations to solve again, to learn the wanted variables while some are `held`."""
@@ -106,6 +108,17 @@ class Corrections:
             for own in (at[kinds == kind] for kind in np.unique(kinds)):
                 yield unit, equation, own, tied_to(unit, variable, np.flatnonzero(ancestors[own[0]]).tolist())
 
+    def _has_rare_events(self, variable: int, moving: tuple[int, ...]) -> bool:
+        """Whether some arm has next to no events. Its residuals would then pass for certainty, as a model's do not."""
+        paths, rows = self._paths, self._paths.rows
+        kind, values = paths.table.columns[variable].kind, rows.values[:, variable]
+        if kind not in ("binary", "count"):
+            return False
+        discrete = [j for j in (*moving, *self._focus) if j != GROUPS and is_two_valued_or_named(paths, j)]
+        arms = np.unique(rows.values[:, discrete], axis=0, return_inverse=True)[1] if discrete else 0 * rows.source
+        sides = [values > 0, values == 0][: 1 + (kind == "binary")]
+        return min(np.bincount(arms, rows.weight * side).min() for side in sides) < _FEWEST_EVENTS
+
     def _trust(self, equation: Equation, plan: Plan, is_timed: bool, rows: float) -> float | None:
         """The probability that the model's own means are right: 0, 1, or None to let the rows say."""
         table, priors = self._paths.table, self._paths.draws.models.settings.priors
@@ -116,7 +129,9 @@ class Corrections:
         has_priors = any(effect == equation.name for _, effect in priors.edges) or not blocks.isdisjoint(
             priors.parameters
         )
-        if is_guessed or has_priors or rows < _FEWEST_ROWS or not (plan.moving or is_timed):
+        if is_guessed or has_priors or rows < _FEWEST_ROWS or plan.is_confounded or not (plan.moving or is_timed):
+            return 1.0
+        if self._is_rare(equation.position, tuple(plan.moving)):
             return 1.0
         has_design = is_timed or table.weights is not None or table.clusters is not None
         has_arms = any(is_two_valued_or_named(self._paths, j) for j in plan.moving)
@@ -141,6 +156,7 @@ class Corrections:
         for unit, equation, own, tied in self._groups(variable, chosen):
             plan = planner.plan(unit, own, tied)
             trust = self._trust(equation, plan, is_timed, paths.table.row_count)
+            plan = plan.for_trusted(len(own)) if trust == 1 else plan
             if trust == 1 and all(each.draws is None for each in plan.regressors):
                 continue
             is_scaled = paths.table.columns[variable].kind == "continuous"

@@ -25,7 +25,7 @@ _USELESS_INSTRUMENT, _WEAK_INSTRUMENT = 4.0, 10.0  # first-stage F statistics
 _MISFIT_ODDS = 0.25  # before the two estimates are compared
 _MISFIT_SIZE = 3.0  # a wrong model's typical bias, in the corrected estimate's standard errors
 _LEAST_GAP = 0.3  # the variance of the difference between the estimates, as a share of the corrected one's
-_FEWEST_DEGREES = 2.0  # of freedom; with fewer, a mean has no meaning
+_FEWEST_DEGREES, _AS_NORMAL = 2.0, 200  # of freedom; with fewer, a mean has no meaning
 
 
 class _Step(NamedTuple):
@@ -127,19 +127,26 @@ class Regression:
         fitted = step.slopes[:, k] * (self._design[:, usual] @ (inverse @ step.scores[usual, k]))
         errors, pull = self._observed[:, k] - step.means[:, k] - fitted, weight * step.slopes[:, k]
         cause = np.flatnonzero(usual) == [*self._moving_features, 0][0]
-        lever, freedom = levers @ inverse[cause.argmax()], np.inf
+        lever = levers @ inverse[cause.argmax()]
+        # A row or a cluster pulls the fit towards itself. What that hides of its error is taken to be like the others'.
         if self._table.clusters is None:
-            # A row pulls the fit towards itself. What that hides of its error is taken to be like the others'.
             leverage = pull * (levers @ inverse * levers).sum(1) / self._counts
-            variance = weight @ errors**2 / max(weight @ (1 - leverage), 1e-9)
-            spread = np.copysign(np.sqrt(errors**2 + leverage * variance), errors)
+            spread = _restored(errors, leverage, weight)
+            shares = (weight * lever) ** 2 * step.slopes[:, k]
+            freedom = shares.sum() ** 2 / (shares @ shares) if self._table.counts is None else np.inf
         else:
-            clusters = self._table.clusters[source]
+            clusters = np.unique(self._table.clusters[source], return_inverse=True)[1]
             sums, masses = cluster_sums(pull[:, None] * levers, clusters), np.bincount(clusters, pull)
-            leverage = (sums @ inverse * sums).sum(1) / np.maximum(masses, 1e-300)
-            spread = errors / np.sqrt(np.maximum(1 - leverage, 0.05))[clusters]
-            shares = np.bincount(clusters, pull * lever**2)  # Satterthwaite's count of the clusters that speak
-            freedom = max(shares.sum() ** 2 / (shares @ shares) - 2, _FEWEST_DEGREES)
+            leverage, count = (sums @ inverse * sums).sum(1) / masses, len(masses)
+            shared = np.bincount(clusters, weight * errors) / np.bincount(clusters, weight)
+            spread = (errors - shared[clusters]) * np.sqrt(count / max(count - 1, 1))
+            spread += _restored(shared, leverage, np.ones(count))[clusters]
+            shares = np.bincount(clusters, pull * lever**2)
+            freedom = shares.sum() ** 2 / (shares @ shares) - 2
+            if freedom < _FEWEST_DEGREES and count > 2 * _FEWEST_DEGREES:
+                self.warnings.append("The effect rests on very few of the clusters, so its interval is only rough.")
+        # Satterthwaite's count of those that speak of the slope.
+        freedom = max(freedom, _FEWEST_DEGREES) if freedom < _AS_NORMAL else np.inf
         columns = {self._means.variable}.union(*(each.columns for each in self._plan.regressors if each.draws is None))
         worth = self._bootstrap.worth(source, columns, lever, errors)
         pooled = self._bootstrap.pooled(self._levers, weight * spread, source) / np.sqrt(worth)
@@ -239,6 +246,11 @@ class Regression:
                 _log_bayes_factor(uneven.sum(), squares, squares),
             ]
         return float(expit(np.log(_MISFIT_ODDS) + max(factors)))
+
+
+def _restored(errors: np.ndarray, leverage: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    variance = weight @ errors**2 / max(weight @ (1 - leverage), 1e-9)
+    return np.copysign(np.sqrt(errors**2 + leverage * variance), errors)
 
 
 def _edge_shares(log_odds: float, ranks: np.ndarray) -> np.ndarray:

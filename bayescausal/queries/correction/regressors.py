@@ -30,6 +30,7 @@ class Regressor(NamedTuple):
     is_applied: bool = True  # or else it only stands for a hidden cause
     # Where a hidden cause confounds it: the log odds of the graphs in which an edge takes that cause's place.
     edge_log_odds: float | None = None
+    is_asked: bool = False  # a difference between subgroups, which the rows give even where the model is trusted
 
 
 class Plan(NamedTuple):
@@ -38,10 +39,28 @@ class Plan(NamedTuple):
     instruments: list[int]  # for the last of those
     is_confounded: bool  # and has no instrument, so the model alone speaks for its own causes
 
+    def for_trusted(self, count: int) -> "Plan":
+        """For that many draws that all keep the model's own slopes."""
+        everyone = np.ones(count, bool)
+        found = [
+            each._replace(draws=everyone) if each.is_asked and each.draws is None else each for each in self.regressors
+        ]
+        return self._replace(regressors=_own_first(found))
+
     def widths(self, rows: float) -> np.ndarray:
         widths = np.concatenate([each.widths for each in self.regressors])
         unseen = min(_UNSEEN**2 / rows, _MOST_UNSEEN / max(1, np.isnan(widths).sum()))
         return np.nan_to_num(widths, nan=np.sqrt(unseen))
+
+
+def _own_first(regressors: list[Regressor]) -> list[Regressor]:
+    return sorted(regressors, key=lambda each: each.draws is not None)
+
+
+def _product(first: Regressor, second: Regressor) -> Regressor:
+    masks = [each.draws for each in (first, second) if each.draws is not None]
+    basis, widths = Product(first.basis, second.basis), np.tile(second.widths, first.basis.width)
+    return Regressor(basis, first.columns + second.columns, widths, np.all(masks, 0) if masks else None)
 
 
 def is_two_valued_or_named(paths: Paths, column: int) -> bool:
@@ -125,8 +144,32 @@ class Planner:
         ]
         factors = [each for each in (*own[1:], *weak) if not np.isnan(each.widths[0])]
         factors += self._balance([j for j in parents if j not in moving])
-        found = [*own, *weak, *([] if instruments else self._products(factors))]
-        return Plan(sorted(found, key=lambda each: each.draws is not None), moving, instruments, is_confounded)
+        found = [*own, *weak]
+        if not instruments:
+            movers = [*(j for j in causes[variable] if j < paths.size and order.later[chosen[0], j]), *faint]
+            found += [*self._products(factors), *self._by_subgroup(found, movers, chosen)]
+        return Plan(_own_first(found), moving, instruments, is_confounded)
+
+    def _by_subgroup(self, found: list[Regressor], movers: list[int], chosen: np.ndarray) -> list[Regressor]:
+        """What moves may have another slope in each subgroup that is asked about, whatever the graph says of it."""
+        paths, added, seconds = self._paths, list[Regressor](), list[Regressor]()
+
+        def terms_of(column: int, draws: np.ndarray) -> list[Regressor]:
+            known = [each for each in found if each.columns == (column,)]
+            if not known:  # a product needs its factors beside it, though they have no effect of their own
+                added.extend(known := [self._line(column, LINE, draws=draws, is_applied=False)])
+            return known
+
+        for j in self._focus if movers else ():
+            if j == GROUPS:
+                seconds += [each for each in found if isinstance(each.basis, Groups)]
+            elif j >= paths.size:
+                seconds += terms_of(j, np.ones(len(chosen), bool))
+            elif (is_earlier := ~(self._order.later | paths.below([self._variable]))[chosen, j]).any():
+                seconds += terms_of(j, is_earlier)
+        firsts = [terms_of(j, np.ones(len(chosen), bool))[0] for j in movers] if seconds else []
+        products = [_product(first, second)._replace(is_asked=True) for first in firsts for second in seconds]
+        return [*added, *products] if sum(len(each.widths) for each in products) <= _MOST_PRODUCTS else []
 
     def _balance(self, covariates: list[int]) -> list[Regressor]:
         """Times a discrete cause, these give its effect as a regression in each arm would, with far fewer terms."""
@@ -138,7 +181,7 @@ class Planner:
         return [Regressor(basis, tuple(covariates), np.full(basis.width, LINE))]
 
     def _products(self, regressors: list[Regressor]) -> list[Regressor]:
-        """The effect may differ with the covariates, the other causes that are set, and the subgroups asked about."""
+        """The effect may differ with the covariates, and with the other causes that are set."""
         found: list[Regressor] = []
         acted_on, usable = (
             self._order.acted_on,
@@ -147,9 +190,6 @@ class Planner:
         for first in [each for each in usable if len(each.columns) == 1 and each.columns[0] in acted_on]:
             usable = [each for each in usable if each is not first]
             for second in usable:
-                if isinstance(second.basis, Balance) or set(second.columns or [GROUPS]) <= {*acted_on, *self._focus}:
-                    masks = [each.draws for each in (first, second) if each.draws is not None]
-                    widths = np.tile(second.widths, first.basis.width)
-                    product, columns = Product(first.basis, second.basis), first.columns + second.columns
-                    found.append(Regressor(product, columns, widths, np.all(masks, 0) if masks else None))
+                if isinstance(second.basis, Balance) or (second.columns and second.columns[0] in acted_on):
+                    found.append(_product(first, second))
         return found if sum(len(each.widths) for each in found) <= _MOST_PRODUCTS else []

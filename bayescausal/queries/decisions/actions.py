@@ -64,10 +64,10 @@ def best_actions(paths: Paths, outcome: Any, can_change: Any, better: str, level
     if not isinstance(can_change, Mapping):
         can_change = dict.fromkeys(can_change if isinstance(can_change, list | tuple | set) else [can_change])
     allowed = {variable(table, name): each for name, each in can_change.items()}
-    readout = readout_of(paths.rows, outcome, level, horizon, list(allowed))
+    tried, best = {j: _feasible(paths.rows.scales[j], each) for j, each in allowed.items()}, {}
+    readout = readout_of(paths.rows, outcome, level, horizon, tried)
     if not allowed or readout.position in allowed:
         raise InputError(f"can_change must name at least one variable, and not the outcome {str(outcome)!r} itself.")
-    tried, best = {j: _feasible(paths.rows.scales[j], each) for j, each in allowed.items()}, {}
     for j, doses in tried.items():
         question = Question((Contrast(j, doses[0], doses[-1]),), readout)
         responses = Responses(paths, question, paths.draws.generator("actions", table.names[j]))

@@ -13,7 +13,7 @@ import xarray as xr
 
 from bayescausal.data.clusters import cluster_sums
 from bayescausal.data.weights import amounts
-from bayescausal.errors import DataError, LimitError
+from bayescausal.errors import DataError, InputError, LimitError
 from bayescausal.queries.abduction import complete, inputs_of
 from bayescausal.queries.draws import allot
 from bayescausal.queries.interventions import MOST_CELLS, check_count
@@ -142,6 +142,11 @@ def explain_change(paths: Paths, rows: Any, readout: Readout, design: dict[str, 
     frame, later = _given(paths, rows, readout)
     paths, earlier = paths.affordable(_DRAWS), observed(paths.rows)
     hybrids, count = _Hybrids(paths, readout, rng := paths.draws.generator("explain change")), len(paths.draws)
+    for column in (each for j in hybrids.causes if (each := paths.table.columns[j]).event):
+        raise InputError(
+            f"{column.name!r} is censored, so a change in follow-up would pass for a change in its mechanism. "
+            "Fit all the rows with the period as a cause, and ask for that effect."
+        )
     later = complete(paths, np.arange(1), later, rng)
     weights, counts = (
         amounts(frame[design[key]], key, None, np.ones(len(frame), bool))
